@@ -1,0 +1,1 @@
+"""The `homolog` command. Modules here import heavy libraries only inside their commands."""

@@ -1,0 +1,26 @@
+"""The entry point: gathers the commands, and turns a refusal into one line and exit status 2."""
+
+import sys
+
+import typer
+
+from homolog.engine.errors import HomologError
+
+app = typer.Typer(
+    help="Compare 3D shapes. With no command, opens the window on the given files or folders.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    names = {info.name for info in [*app.registered_commands, *app.registered_groups]}
+    if not arguments or arguments[0] not in {*names, "--help"}:
+        arguments = ["open", *arguments]
+    try:
+        app(arguments, prog_name="homolog")
+    except HomologError as error:
+        print("homolog:", *str(error).splitlines(), file=sys.stderr)
+        sys.exit(2)

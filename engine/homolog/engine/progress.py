@@ -1,0 +1,18 @@
+"""The one protocol by which long work reports and is cancelled."""
+
+from typing import Protocol
+
+
+class Progress(Protocol):
+    """Called at least a few times a second. To cancel the work, raise `Cancelled` from it."""
+
+    def __call__(self, fraction: float, message: str, /) -> None: ...
+
+
+def silent(fraction: float, message: str, /) -> None:
+    """Report nothing and never cancel."""
+
+
+def portion(progress: Progress, start: float, end: float) -> Progress:
+    """Give a sub-task the stretch of the bar from `start` to `end`."""
+    return lambda fraction, message: progress(start + (end - start) * fraction, message)

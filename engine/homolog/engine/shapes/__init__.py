@@ -1,0 +1,1 @@
+"""Shapes and their plain geometry, in numpy."""

@@ -1,0 +1,101 @@
+"""The immutable surface, curve or point cloud that all of the engine works on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from homolog.engine.arrays import Floats, Indices
+from homolog.engine.shapes.mesh import Mesh
+from homolog.engine.shapes.repair import repair
+from homolog.engine.shapes.topology import Edges, find_edges
+
+Kind: TypeAlias = Literal["surface", "curve", "points"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shape:
+    """A repaired mesh in its file's units, with the file's own mesh kept for exports.
+
+    >>> triangle = Shape.from_arrays([[0, 0, 0], [2, 0, 0], [0, 1, 0]], [[0, 1, 2]])
+    >>> triangle.kind, triangle.area, triangle.size
+    ('surface', 1.0, 2.0)
+    """
+
+    vertices: Floats
+    triangles: Indices
+    segments: Indices
+    origins: Indices
+    """For each vertex, its index among `original.vertices`."""
+    repairs: tuple[str, ...]
+    original: Mesh
+    name: str
+
+    @classmethod
+    def from_mesh(cls, mesh: Mesh, name: str = "shape") -> "Shape":
+        return cls(*repair(mesh), original=mesh, name=name)
+
+    @classmethod
+    def from_arrays(
+        cls, vertices: ArrayLike, triangles: ArrayLike = (), segments: ArrayLike = (), *, name: str = "shape"
+    ) -> "Shape":
+        """Weld and clean (n, 3) vertices, with (t, 3) triangles, (s, 2) segments, or neither for a cloud."""
+        cells = np.array(triangles, np.int64).reshape(-1, 3), np.array(segments, np.int64).reshape(-1, 2)
+        return cls.from_mesh(Mesh(np.array(vertices, np.float64), *cells), name)
+
+    @classmethod
+    def from_clean(cls, vertices: Floats, triangles: Indices, segments: Indices, *, name: str = "shape") -> "Shape":
+        """Wrap arrays that need no repair, such as those derived from another shape."""
+        mesh = Mesh(vertices, triangles, segments)
+        return cls(vertices, triangles, segments, np.arange(len(vertices)), (), mesh, name)
+
+    def moved_to(self, original_vertices: Floats) -> "Shape":
+        """The same shape with the file's own vertices at new places."""
+        original = replace(self.original, vertices=original_vertices)
+        return replace(self, vertices=original_vertices[self.origins], original=original)
+
+    def __repr__(self) -> str:
+        return f"<Shape {self.name!r}: {self.kind}, {len(self.vertices):,} vertices, {len(self.triangles):,} triangles>"
+
+    @property
+    def kind(self) -> Kind:
+        return "surface" if len(self.triangles) else "curve" if len(self.segments) else "points"
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(2, 3): the lowest and the highest corner."""
+        return np.array([[extreme(column) for column in self.vertices.T] for extreme in (np.min, np.max)])
+
+    @property
+    def size(self) -> float:
+        """The longest side of the bounding box: what a percentage refers to."""
+        return float(np.ptp(self.bounds, axis=0).max())
+
+    @cached_property
+    def edges(self) -> Edges:
+        return find_edges(self.triangles, self.segments)
+
+    @property
+    def boundary_edges(self) -> int:
+        return int((self.edges.triangle_counts == 1).sum())
+
+    @cached_property
+    def triangle_areas(self) -> Floats:
+        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.triangles.T)
+        normals = np.cross(b - a, c - a)
+        areas: Floats = np.sqrt(np.einsum("ij,ij->i", normals, normals)) / 2
+        return areas
+
+    @property
+    def area(self) -> float:
+        return float(self.triangle_areas.sum())
+
+    def simplices(self) -> tuple[Indices, Floats]:
+        """The cells of highest dimension, (cells, 3, 2 or 1), and the area, length or unit weight of each."""
+        if self.kind == "surface":
+            return self.triangles, self.triangle_areas
+        if self.kind == "curve":
+            return self.segments, np.linalg.norm(np.diff(self.vertices[self.segments], axis=1)[:, 0], axis=1)
+        return np.arange(len(self.vertices))[:, None], np.ones(len(self.vertices))

@@ -1,0 +1,1 @@
+"""Sample shapes, trained weights and their credits."""
