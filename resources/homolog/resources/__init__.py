@@ -1,1 +1,18 @@
 """Sample shapes, trained weights and their credits."""
+
+from pathlib import Path
+
+SAMPLES = Path(__file__).parent / "samples"
+WEIGHTS = Path(__file__).parent / "weights"
+
+_DEMO = ("plato", "gutenberg", "spot", "koala", "skull")
+
+
+def sample_paths() -> list[Path]:
+    """The whole sample library. Every shape stands upright with +Y up."""
+    return sorted(SAMPLES.glob("*.ply"))
+
+
+def demo_paths() -> list[Path]:
+    """The few samples that the demo opens. The first is registered to the second."""
+    return [SAMPLES / f"{name}.ply" for name in _DEMO]

@@ -1,0 +1,1 @@
+"""Learned signatures, and searching by them."""
