@@ -1,11 +1,13 @@
 """Atomic writes, and versioned archives of arrays."""
 
 import os
+import shutil
+import tokenize
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,19 +17,36 @@ from homolog.engine.errors import HomologError, InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    NotImplementedError,
+    OverflowError,
+    TypeError,
+    ValueError,
+)
+
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[Path]:
     """Yield a draft path with the same suffix, which replaces `path` only once it is wholly written."""
-    path = Path(path)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    target = Path(os.path.realpath(path))  # A link stays a link, to the new content.
+    draft = target.parent / f".{uuid.uuid4().hex}{''.join(Path(path).suffixes[-2:])[-20:]}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not target.is_file():
+            raise OSError("it is a folder" if target.is_dir() else "it is not an ordinary file")
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-            draft.replace(path)
+            with suppress(OSError):  # There may be no old file, or no permissions on this file system.
+                shutil.copymode(target, draft)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -49,17 +68,24 @@ def save_archive(path: PathLike, kind: str, version: int, arrays: Mapping[str, A
 
 
 @contextmanager
-def open_archive(path: PathLike, kind: str, version: int) -> Iterator[Mapping[str, Any]]:
-    """Yield the arrays of `save_archive`. A missing or malformed one, met in the block, is reported as damage."""
+def open_npz(path: PathLike, what: str) -> Iterator[Mapping[str, Any]]:
+    """Yield the arrays of an .npz. A missing, malformed or pickled one, met in the block, is reported as damage."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if str(archive.get("format")) != kind:
-                raise InputError(f"{path}: not a Homolog {kind} file")
-            check_version(path, kind, int(archive["format_version"]), version)
             yield archive
     except HomologError:
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: damaged, or not a Homolog {kind} file ({error})") from error
+    except DAMAGE as error:
+        raise InputError(f"{path}: damaged, or not a {what} ({error})") from error
+
+
+@contextmanager
+def open_archive(path: PathLike, kind: str, version: int) -> Iterator[Mapping[str, Any]]:
+    """Yield the arrays of `save_archive`, as `open_npz` does."""
+    with open_npz(path, f"Homolog {kind} file") as archive:
+        if str(archive.get("format")) != kind:
+            raise InputError(f"{path}: not a Homolog {kind} file")
+        check_version(path, kind, int(archive["format_version"]), version)
+        yield archive

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from homolog.engine.arrays import Floats, Indices
-from homolog.engine.shapes.mesh import Mesh
-from homolog.engine.shapes.repair import repair
+from homolog.engine.errors import InputError
+from homolog.engine.shapes.mesh import Convention, Mesh, without_normals
+from homolog.engine.shapes.repair import placed, repair
 from homolog.engine.shapes.topology import Edges, find_edges
 
 Kind: TypeAlias = Literal["surface", "curve", "points"]
@@ -42,8 +43,8 @@ class Shape:
         cls, vertices: ArrayLike, triangles: ArrayLike = (), segments: ArrayLike = (), *, name: str = "shape"
     ) -> "Shape":
         """Weld and clean (n, 3) vertices, with (t, 3) triangles, (s, 2) segments, or neither for a cloud."""
-        cells = np.array(triangles, np.int64).reshape(-1, 3), np.array(segments, np.int64).reshape(-1, 2)
-        return cls.from_mesh(Mesh(np.array(vertices, np.float64), *cells), name)
+        cells = _cells(triangles, 3, "triangles"), _cells(segments, 2, "segments")
+        return cls.from_mesh(Mesh(np.array(vertices, np.float64, order="C"), *cells), name)
 
     @classmethod
     def from_clean(cls, vertices: Floats, triangles: Indices, segments: Indices, *, name: str = "shape") -> "Shape":
@@ -51,10 +52,22 @@ class Shape:
         mesh = Mesh(vertices, triangles, segments)
         return cls(vertices, triangles, segments, np.arange(len(vertices)), (), mesh, name)
 
-    def moved_to(self, original_vertices: Floats) -> "Shape":
-        """The same shape with the file's own vertices at new places."""
-        original = replace(self.original, vertices=original_vertices)
-        return replace(self, vertices=original_vertices[self.origins], original=original)
+    def moved_to(self, original_vertices: Floats, convention: Convention | None = None) -> "Shape":
+        """The same shape with the file's own vertices at new places, which may be in another mesh's `convention`.
+
+        A NaN vertex stays as it was. Stored normals would be stale, and are dropped.
+        """
+        mesh = self.original
+        if len(self.origins) < len(mesh.vertices):
+            original_vertices = np.where(placed(mesh.vertices)[:, None], original_vertices, mesh.vertices)
+        moved = replace(
+            mesh,
+            vertices=original_vertices,
+            convention=convention or mesh.convention,
+            point_data=without_normals(mesh.point_data),
+            face_data=without_normals(mesh.face_data),
+        )
+        return replace(self, vertices=original_vertices.take(self.origins, axis=0), original=moved)
 
     def __repr__(self) -> str:
         return f"<Shape {self.name!r}: {self.kind}, {len(self.vertices):,} vertices, {len(self.triangles):,} triangles>"
@@ -99,3 +112,10 @@ class Shape:
         if self.kind == "curve":
             return self.segments, np.linalg.norm(np.diff(self.vertices[self.segments], axis=1)[:, 0], axis=1)
         return np.arange(len(self.vertices))[:, None], np.ones(len(self.vertices))
+
+
+def _cells(indices: ArrayLike, width: int, what: str) -> Indices:
+    array = np.asarray(indices)
+    if array.size and (array.shape[1:] != (width,) or (array.dtype.kind not in "iu" and np.any(array % 1))):
+        raise InputError(f"{what} must be an (n, {width}) array of indices, not {array.shape} of {array.dtype}")
+    return array.astype(np.int64, order="C").reshape(-1, width)

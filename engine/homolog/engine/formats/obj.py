@@ -1,0 +1,66 @@
+"""Wavefront OBJ. The libraries renumber textured vertices, drop lines, or cut concave polygons wrongly."""
+
+import re
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from homolog.engine.errors import InputError
+from homolog.engine.formats import text
+from homolog.engine.formats.cells import as_indices, build_mesh
+from homolog.engine.formats.text import Rows
+from homolog.engine.progress import Progress
+from homolog.engine.shapes.mesh import COLOURS, Cells, Mesh, check_size, colours_of
+
+STATEMENT = re.compile(rb"\n[ \t]*([vfl])(?![^ \t\n])([^\n#]*)")
+TEXTURE_AND_NORMAL = re.compile(rb"/\S*")
+CONTINUATION = re.compile(rb"\\[ \t]*\n(?![vfl#])")
+
+
+def read(path: Path, progress: Progress) -> Mesh:
+    data = text.read_ascii(path)
+    parts: dict[str, list[Rows]] = {keyword: [] for keyword in "vfl"}
+    vertex_count = face_count = 0
+    for chunk in text.chunks(CONTINUATION.sub(b" ", data), progress):
+        statements = STATEMENT.findall(b"\n" + chunk)
+        keywords = np.frombuffer(b"".join([keyword for keyword, _ in statements]), np.uint8)
+        bodies = [body for _, body in statements]
+        vertices_before = vertex_count + np.cumsum(keywords == ord("v"))
+        for keyword, rows_so_far in parts.items():
+            chosen = keywords == ord(keyword)
+            rows = text.parse_rows(TEXTURE_AND_NORMAL.sub(b"", b"\n".join(compress(bodies, chosen.tolist()))))
+            if len(rows.sizes) != chosen.sum():
+                raise InputError(f"is truncated or damaged: it has a {keyword!r} line with no numbers")
+            if keyword != "v":  # An index counts from 1, or, if negative, back from the latest vertex.
+                origins = np.where(rows.values < 0, np.repeat(vertices_before[chosen], rows.sizes), -1)
+                rows = Rows(rows.values + origins, rows.sizes)
+            rows_so_far.append(rows)
+        vertex_count, face_count = vertex_count + len(parts["v"][-1].sizes), face_count + len(parts["f"][-1].sizes)
+        check_size(vertices=vertex_count, triangles=face_count)
+
+    vertices, faces, lines = (text.joined_rows(rows) for rows in parts.values())
+    if not vertex_count:
+        raise InputError("holds no vertices: it has no 'v x y z' lines, and may not be an OBJ file")
+    if face_count and faces.sizes[-1] < 3 and not data.endswith(b"\n"):
+        raise InputError("is truncated: it ends in the middle of a face")
+    coloured = (vertices.sizes >= 6).all()
+    return build_mesh(
+        vertices.columns(3, "vertex"),
+        *(Cells(rows.sizes, as_indices(rows.values)) for rows in (faces, lines)),
+        point_data={COLOURS[3]: text.eight_bit(vertices.columns(6, "vertex")[:, 3:])} if coloured else {},
+        convention=text.tagged_convention(data[:1024]),
+    )
+
+
+def write(mesh: Mesh, path: Path) -> None:
+    colours = colours_of(mesh.point_data)
+    with path.open("wb") as file:
+        file.write(f"# SPACE={mesh.convention}\n".encode())
+        if colours is None:
+            file.writelines(text.format_rows("v %r %r %r\n", mesh.vertices))
+        else:
+            file.writelines(text.format_rows("v %r %r %r %.6f %.6f %.6f\n", mesh.vertices, colours[:, :3] / 255))
+        for keyword, cells in (("f", mesh.faces), ("l", mesh.lines)):
+            for _, corners in text.runs(cells):
+                file.writelines(text.format_rows(keyword + " %d" * corners.shape[1] + "\n", corners + 1))

@@ -1,0 +1,84 @@
+"""STL, read into double precision, with a truncated file told from a whole one."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from homolog.engine.errors import InputError
+from homolog.engine.formats import text
+from homolog.engine.progress import Progress
+from homolog.engine.shapes.mesh import Mesh, check_size
+from homolog.engine.shapes.repair import first_equal_vertices
+
+FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+HEADER_BYTES = 84
+VERTEX = re.compile(rb"vertex[ \t]+([-+.\dni][^\n]*)")
+SOLID = re.compile(rb"solid[^\n]*")
+SINGLE_PRECISION_LOSS = 1e-6
+"""The share of the shape's size by which binary STL's single precision may move a vertex."""
+
+
+def read(path: Path, progress: Progress) -> Mesh:
+    with path.open("rb") as file:
+        head = file.read(1024)
+    is_text = b"\0" not in head and re.match(rb"(\xef\xbb\xbf)?\s*solid", head, re.IGNORECASE)
+    corners = (_read_text(path, progress) if is_text else _read_binary(path, head)).reshape(-1, 3).astype(np.float64)
+    if not len(corners):
+        raise InputError("holds no triangles")
+    # STL numbers no vertices, so the file's own are taken to be its distinct corners, as they first appear.
+    first = first_equal_vertices(corners)
+    distinct = first == np.arange(len(corners))
+    welded = f"Welded {len(corners):,} separate corners, as STL stores them, into {distinct.sum():,} vertices."
+    return Mesh(
+        corners[distinct],
+        (np.cumsum(distinct) - 1)[first].reshape(-1, 3),
+        convention=text.tagged_convention(head),
+        notes=() if distinct.all() else (welded,),
+    )
+
+
+def _read_binary(path: Path, head: bytes) -> NDArray[Any]:
+    declared = int.from_bytes(head[80:HEADER_BYTES], "little")
+    held, spare = divmod(path.stat().st_size - HEADER_BYTES, FACET.itemsize)
+    if held < declared:
+        raise InputError(f"is truncated, or not STL: it declares {declared:,} triangles and holds {max(held, 0):,}")
+    count = declared if declared or spare else held  # Streaming writers leave the count at zero.
+    check_size(triangles=count)
+    return np.fromfile(path, FACET, count, offset=HEADER_BYTES)["corners"]
+
+
+def _read_text(path: Path, progress: Progress) -> NDArray[Any]:
+    data = text.read_ascii(path).lower()
+    parts = [
+        text.parse_rows(b"\n".join(VERTEX.findall(SOLID.sub(b"", chunk)))) for chunk in text.chunks(data, progress)
+    ]
+    corners = text.joined_rows(parts).columns(3, "vertex")
+    if not re.search(rb"end ?solid", data[data.rfind(b"endloop") + 1 :]):
+        raise InputError("is truncated: it does not end with 'endsolid'")
+    if len(corners) != 3 * data.count(b"endloop"):
+        raise InputError("is damaged: its facets do not have three vertices each")
+    return corners
+
+
+def write(mesh: Mesh, path: Path) -> None:
+    corners = mesh.vertices[mesh.triangles]
+    with np.errstate(all="ignore"):
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        normals = np.nan_to_num(normals / np.linalg.norm(normals, axis=1, keepdims=True))
+        loss = np.nanmax(np.abs(mesh.vertices.astype(np.float32) - mesh.vertices))
+        size = np.max(np.nanmax(mesh.vertices, axis=0) - np.nanmin(mesh.vertices, axis=0))
+    tag = f"SPACE={mesh.convention}".encode()
+    with path.open("wb") as file:
+        if loss > SINGLE_PRECISION_LOSS * size:
+            facet = "facet normal %r %r %r\nouter loop\n" + "vertex %r %r %r\n" * 3 + "endloop\nendfacet\n"
+            file.write(b"solid %s\n" % tag)
+            file.writelines(text.format_rows(facet, normals, corners.reshape(-1, 9)))
+            file.write(b"endsolid %s\n" % tag)
+        else:
+            facets = np.zeros(len(corners), FACET)
+            facets["normal"], facets["corners"] = normals, corners
+            file.write(tag.ljust(80) + len(facets).to_bytes(4, "little"))
+            file.write(facets.data)
