@@ -1,6 +1,8 @@
 """What all commands share: options, reporting, and the guard on outputs."""
 
 import json
+import os
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,10 +17,23 @@ from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress
 from homolog.engine.settings import Device
 
+LINE_SECONDS = 2.0
+"""The least time before each line of progress in a log, so that a prompt refusal is the only line."""
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
 DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute.")]
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user of a refusal, a mistaken command line, or a failure of the system."""
+    if isinstance(error, typer.TyperException):
+        context = getattr(error, "ctx", None)
+        return f"{error.format_message()} See '{context.command_path if context else 'homolog'} --help'."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return f"out of memory: {error}" if isinstance(error, MemoryError) else str(error)
 
 
 def emit(result: Mapping[str, Any], as_json: bool) -> None:
@@ -42,16 +57,25 @@ def _readable(value: Any) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Progress on standard error: a bar on a terminal, and otherwise a line for each new message."""
-    console = Console(stderr=True, markup=False, highlight=False)
+    """Progress on standard error: a bar on a terminal, and otherwise a line now and then."""
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Bars(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bars:
+    with Bars(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bars:
         task = bars.add_task("", total=1)
+        printed, printed_at = "", time.monotonic()
+
+        def print_line() -> None:
+            nonlocal printed, printed_at
+            if not console.is_terminal and bars.tasks[0].description != printed:
+                printed, printed_at = bars.tasks[0].description, time.monotonic()
+                console.print(printed, soft_wrap=True)
 
         def report(fraction: float, message: str, /) -> None:
-            if not console.is_terminal and message != bars.tasks[0].description:
-                console.print(message, soft_wrap=True)
             bars.update(task, completed=fraction, description=message)
+            if time.monotonic() - printed_at > LINE_SECONDS:
+                print_line()
 
         yield report
 
@@ -59,6 +83,9 @@ def progress_bar() -> Iterator[Progress]:
 def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> None:
     """Refuse, before any work, an output that is an input, or that exists without --force."""
     if not output.exists():
+        folder = next(parent for parent in output.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"{output}: cannot be written: {folder} is not a folder that you may write in")
         return
     if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output}: is also an input, which is never replaced; choose another output")

@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from homolog.app.cli.common import explain
+from homolog.app.cli.info import info
 from homolog.engine.errors import HomologError
 
 app = typer.Typer(
@@ -12,15 +14,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.callback()(lambda: None)
+app.command("info")(info)
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    names = {info.name for info in [*app.registered_commands, *app.registered_groups]}
+    names = {entry.name for entry in [*app.registered_commands, *app.registered_groups]}
     if not arguments or arguments[0] not in {*names, "--help"}:
         arguments = ["open", *arguments]
     try:
-        app(arguments, prog_name="homolog")
-    except HomologError as error:
-        print("homolog:", *str(error).splitlines(), file=sys.stderr)
+        sys.exit(app(arguments, prog_name="homolog", standalone_mode=False) or 0)
+    except (HomologError, typer.TyperException, OSError, MemoryError) as error:
+        print("homolog:", *explain(error).splitlines(), file=sys.stderr)
         sys.exit(2)

@@ -2,6 +2,13 @@
 
 from homolog.engine.formats.archive import shape_from_arrays, shape_to_arrays
 from homolog.engine.formats.catalogue import LANDMARK_SUFFIXES, SHAPE_SUFFIXES, stem_of
+from homolog.engine.formats.landmarks import (
+    is_landmark_file,
+    load_landmarks,
+    load_specimens,
+    save_landmarks,
+    save_specimens,
+)
 from homolog.engine.formats.shapes import (
     ShapeLike,
     as_shape,
@@ -11,18 +18,27 @@ from homolog.engine.formats.shapes import (
     save,
     writable_suffixes,
 )
+from homolog.engine.formats.tables import Table, read_table, write_csv
 
 __all__ = [
     "LANDMARK_SUFFIXES",
     "SHAPE_SUFFIXES",
     "ShapeLike",
+    "Table",
     "as_shape",
     "find_shape_files",
+    "is_landmark_file",
     "load",
+    "load_landmarks",
+    "load_specimens",
     "prepare_to_load",
+    "read_table",
     "save",
+    "save_landmarks",
+    "save_specimens",
     "shape_from_arrays",
     "shape_to_arrays",
     "stem_of",
     "writable_suffixes",
+    "write_csv",
 ]

@@ -37,7 +37,7 @@ FORMATS = (
     Format("STL", "stl", (".stl",), ("surface",), rb"solid[^\n]*\s+facet normal"),
     Format("OFF", "off", (".off", ".coff", ".noff"), ("surface", "points"), rb"(ST)?C?N?OFF\s+\d+ \d+"),
     VTK,
-    Format("glTF", "gltf", (".glb", ".gltf"), (), rb"glTF[\x01\x02]\0"),
+    Format("glTF", "gltf", (".glb", ".gltf"), ("surface",), rb"glTF[\x01\x02]\0"),
     Format("GIFTI", "gifti", (".gii", ".gii.gz"), ("surface",), rb"<\?xml[^>]*>\s*<(!DOCTYPE )?GIFTI"),
     FREESURFER,
     Format("SWC", "swc", (".swc",), ("curve",)),
@@ -105,14 +105,22 @@ def format_of(path: Path) -> Format:
 
 
 @contextmanager
-def reading(path: PathLike) -> Iterator[None]:
-    """Turn a failure to read `path` into one line that names it. Libraries raise all sorts on damaged files."""
+def naming(path: PathLike) -> Iterator[None]:
+    """Put `path` before the cause of a refusal."""
     try:
         yield
     except InputError as error:
         if str(error).startswith(f"{path}: "):
             raise
         raise InputError(f"{path}: {error}") from error
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Turn a failure to read `path` into one line that names it. Libraries raise all sorts on damaged files."""
+    try:
+        with naming(path):
+            yield
     except (Cancelled, HomologError):
         raise
     except OSError as error:

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from homolog.engine.arrays import Floats, Indices, Mask
+from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
 from homolog.engine.shapes.mesh import Cells, Mesh, check_indices, check_size
-from homolog.engine.shapes.repair import FLAT
+from homolog.engine.shapes.repair import FLAT, placed
 
 NO_CELLS = Cells(np.empty(0, np.int64), np.empty(0, np.int64))
+SINGLE_PRECISION_LOSS = 1e-5
+"""The share of a shape's size by which a format with no double precision may move a vertex."""
 
 
 def build_mesh(vertices: NDArray[Any], faces: Cells = NO_CELLS, lines: Cells = NO_CELLS, **rest: Any) -> Mesh:
@@ -77,21 +79,28 @@ def triangulate(vertices: Floats, faces: Cells) -> Indices:
         for face, first in zip(folded[~quads], first_triangles[~quads], strict=True):
             ring = faces.corners[starts[face] : starts[face] + faces.sizes[face]]
             ears = _clip_ears(vertices[ring], normals[face])
-            triangles[first : first + len(ring) - 2] = ring[0]  # Collinear corners give no ear: pad with no area.
-            triangles[first : first + len(ears)] = ring[ears]
+            if ears is not None:
+                triangles[first : first + len(ring) - 2] = ring[0]  # Repeated corners give no ear: pad with no area.
+                triangles[first : first + len(ears)] = ring[ears]
     return triangles
 
 
-def _clip_ears(ring: Floats, normal: Floats) -> Indices:
+def _clip_ears(ring: Floats, normal: Floats) -> Indices | None:
+    """None for a polygon that crosses itself, which no triangles cover exactly."""
     from mapbox_earcut import triangulate_float64
 
-    axis = int(np.abs(normal).argmax())
-    flat = np.ascontiguousarray((ring - ring[0])[:, [(axis + 1) % 3, (axis + 2) % 3]])
+    across = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
+    plane = np.column_stack([across, np.cross(normal, across)])
+    flat = (ring - ring[0]) @ (plane / np.linalg.norm(plane, axis=0))
     if not np.isfinite(flat).all():
-        return np.empty((0, 3), np.int64)
+        return None
     ears = triangulate_float64(flat, np.array([len(ring)], np.uint32)).astype(np.int64).reshape(-1, 3)
-    backwards: Mask = np.cross(ring[ears[:, 1]] - ring[ears[:, 0]], ring[ears[:, 2]] - ring[ears[:, 0]]) @ normal < 0
-    return np.where(backwards[:, None], ears[:, ::-1], ears)[: len(ring) - 2]
+    shares = (
+        np.cross(ring[ears[:, 1]] - ring[ears[:, 0]], ring[ears[:, 2]] - ring[ears[:, 0]]) @ normal / (normal @ normal)
+    )
+    if abs(np.abs(shares).sum() - 1) > 1e-3 or len(ears) > len(ring) - 2:
+        return None
+    return np.where(shares[:, None] < 0, ears[:, ::-1], ears)
 
 
 def _windows(cells: Cells, width: int) -> tuple[Indices, Indices]:
@@ -105,3 +114,14 @@ def lossless_floats(vertices: Floats) -> NDArray[Any]:
     with np.errstate(over="ignore"):
         single = vertices.astype(np.float32)
     return single if np.array_equal(single, vertices, equal_nan=True) else vertices
+
+
+def fits_single_precision(vertices: Floats) -> bool:
+    real = vertices[placed(vertices)]
+    return bool(np.abs(real.astype(np.float32) - real).max() <= SINGLE_PRECISION_LOSS * np.ptp(real, axis=0).max())
+
+
+def single_precision(vertices: Floats) -> NDArray[np.float32]:
+    if not fits_single_precision(vertices):
+        raise InputError("this format's single precision would distort a shape so far from the origin; use .ply")
+    return vertices.astype(np.float32)

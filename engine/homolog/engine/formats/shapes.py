@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import catalogue
-from homolog.engine.formats.catalogue import FORMATS, Format, format_of, named_format, reading, stem_of
+from homolog.engine.formats.catalogue import FORMATS, Format, format_of, named_format, naming, reading, stem_of
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.shapes.shape import Kind, Shape
 from homolog.engine.storage import PathLike, atomic_write
@@ -78,7 +78,7 @@ def save(shape: Shape, path: PathLike) -> None:
         choices = " ".join(each.suffixes[0] for each in FORMATS if shape.kind in each.holds)
         what = "points" if shape.kind == "points" else f"a {shape.kind}"
         raise InputError(f"{path}: {what} cannot be saved under this suffix; use one of {choices} .vtp")
-    with atomic_write(path) as draft:
+    with naming(path), atomic_write(path) as draft:
         _module(chosen).write(shape.original, draft)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import text
+from homolog.engine.formats.cells import fits_single_precision
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import Mesh, check_size
 from homolog.engine.shapes.repair import first_equal_vertices
@@ -17,8 +18,6 @@ FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute"
 HEADER_BYTES = 84
 VERTEX = re.compile(rb"vertex[ \t]+([-+.\dni][^\n]*)")
 SOLID = re.compile(rb"solid[^\n]*")
-SINGLE_PRECISION_LOSS = 1e-6
-"""The share of the shape's size by which binary STL's single precision may move a vertex."""
 
 
 def read(path: Path, progress: Progress) -> Mesh:
@@ -68,11 +67,9 @@ def write(mesh: Mesh, path: Path) -> None:
     with np.errstate(all="ignore"):
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         normals = np.nan_to_num(normals / np.linalg.norm(normals, axis=1, keepdims=True))
-        loss = np.nanmax(np.abs(mesh.vertices.astype(np.float32) - mesh.vertices))
-        size = np.max(np.nanmax(mesh.vertices, axis=0) - np.nanmin(mesh.vertices, axis=0))
     tag = f"SPACE={mesh.convention}".encode()
     with path.open("wb") as file:
-        if loss > SINGLE_PRECISION_LOSS * size:
+        if not fits_single_precision(mesh.vertices):
             facet = "facet normal %r %r %r\nouter loop\n" + "vertex %r %r %r\n" * 3 + "endloop\nendfacet\n"
             file.write(b"solid %s\n" % tag)
             file.writelines(text.format_rows(facet, normals, corners.reshape(-1, 9)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import Cells, Convention
+from homolog.engine.storage import PathLike
 
 CHUNK_BYTES = 1 << 19
 """Small enough that other threads, and a cancellation, get their turn many times a second."""
@@ -44,6 +45,11 @@ class Rows(NamedTuple):
             raise InputError(f"is truncated: it declares {count:,} {what} and holds {len(sizes):,}")
         first = int(self.sizes[:start].sum())
         return Rows(self.values[first : first + sizes.sum()], sizes)
+
+
+def open_text(path: PathLike, newline: str | None = None) -> TextIO:
+    """A byte that is not UTF-8, as in a label saved on an older Windows, shows as an escape and is not lost."""
+    return Path(path).open(encoding="utf-8-sig", errors="backslashreplace", newline=newline)
 
 
 def read_ascii(path: Path) -> bytes:

@@ -1,0 +1,36 @@
+"""`homolog info`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from homolog.app.cli.common import Json, emit, progress_bar
+
+
+def info(
+    file: Annotated[Path, typer.Argument(help="A mesh, curve, cloud or landmark file.")], as_json: Json = False
+) -> None:
+    """Describe a shape after repair: its size, its principal axes, and what was repaired."""
+    from homolog.engine.formats import load
+    from homolog.engine.shapes.axes import principal_axes
+
+    with progress_bar() as progress:
+        shape = load(file, progress=progress)
+    axes = principal_axes(shape)
+    description = {
+        "kind": shape.kind,
+        "vertices": len(shape.vertices),
+        "triangles": len(shape.triangles),
+        "segments": len(shape.segments),
+        "boundary_edges": shape.boundary_edges,
+        "area": shape.area,
+        "bounds": shape.bounds.tolist(),
+        "centroid": axes.centroid.tolist(),
+        "axes": axes.axes.tolist(),
+        "variances": axes.variances.tolist(),
+        "ambiguous_axes": sorted({axis + 1 for pair in axes.close_pairs for axis in pair}),
+        "convention": shape.original.convention,
+        "repairs": list(shape.repairs),
+    }
+    emit(description, as_json)

@@ -1,0 +1,50 @@
+"""FreeSurfer surfaces, through nibabel, in their stored coordinates."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nibabel import freesurfer
+
+from homolog.engine.errors import InputError
+from homolog.engine.formats.cells import as_indices, build_mesh, single_precision
+from homolog.engine.progress import Progress
+from homolog.engine.shapes.mesh import Cells, Mesh, check_size
+
+TRIANGLE_MAGIC = b"\xff\xff\xfe"
+QUAD_MAGICS = (b"\xff\xff\xff", b"\xff\xff\xfd")
+VOLUME = "freesurfer_"
+"""Prefixes the fields that place the surface in its scan."""
+
+warnings.filterwarnings("ignore", "No volume information|Unknown extension code", module="nibabel")
+_io: Any = freesurfer
+
+
+def read(path: Path, progress: Progress) -> Mesh:
+    with path.open("rb") as file:
+        magic, stamp = file.read(3), file.readline(1024) + file.readline(1024)
+        if magic == TRIANGLE_MAGIC:
+            vertex_count, face_count = (int.from_bytes(file.read(4)) for _ in range(2))
+            check_size(vertices=vertex_count, triangles=face_count)
+            if file.tell() + 12 * (vertex_count + face_count) > path.stat().st_size:
+                raise InputError(f"is truncated: it declares {face_count:,} triangles and is too short for them")
+        elif magic not in QUAD_MAGICS:
+            raise InputError("is not a FreeSurfer surface: it does not begin as one")
+    vertices, faces, volume = _io.read_geometry(path, read_metadata=True)
+    return build_mesh(
+        vertices,
+        Cells.of_rows(as_indices(faces)),
+        field_data={VOLUME + name: np.atleast_1d(value) for name, value in volume.items()},
+        convention="LPS" if b"SPACE=LPS" in stamp else "RAS",
+    )
+
+
+def write(mesh: Mesh, path: Path) -> None:
+    volume = {
+        name.removeprefix(VOLUME): value[0] if value.dtype.kind == "U" else value
+        for name, value in mesh.field_data.items()
+        if name.startswith(VOLUME)
+    }
+    stamp = f"created by Homolog SPACE={mesh.convention}"
+    _io.write_geometry(path, single_precision(mesh.vertices), mesh.triangles, stamp, volume or None)

@@ -1,0 +1,81 @@
+"""glTF and GLB through trimesh: every mesh of the scene, where its nodes put it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from homolog.engine.errors import InputError
+from homolog.engine.formats.cells import NO_CELLS, build_mesh, joined, single_precision
+from homolog.engine.progress import Progress
+from homolog.engine.shapes.mesh import COLOURS, Cells, Mesh, check_indices, check_size, colours_of
+
+COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+UNREAD_MODES = {2: "line loops", 3: "line strips", 6: "triangle fans"}
+
+
+def read(path: Path, progress: Progress) -> Mesh:
+    tree, file_type = _read_tree(path)
+    _refuse_what_trimesh_skips(tree)
+    scene = trimesh.load_scene(str(path), file_type, process=False, skip_materials=True)
+    parts = [(scene.graph[node][0], scene.geometry[scene.graph[node][1]]) for node in scene.graph.nodes_geometry]
+    parts = parts or [(np.eye(4), part) for part in scene.geometry.values()]
+    check_size(vertices=sum(len(part.vertices) for _, part in parts))
+    vertices, colours, faces, lines = [np.empty((0, 3))], [], [NO_CELLS], [NO_CELLS]
+    offset = 0
+    for number, (transform, part) in enumerate(parts):
+        progress(number / len(parts), "Reading")
+        vertices.append(trimesh.transform_points(part.vertices, transform))
+        triangles = np.asarray(getattr(part, "faces", np.empty((0, 3))), np.int64)
+        check_indices(triangles, len(part.vertices), "face")
+        mirrored = np.linalg.det(transform) < 0  # glTF then reverses the winding.
+        faces.append(Cells.of_rows(offset + (triangles[:, ::-1] if mirrored else triangles)))
+        lines += [Cells.of_rows(offset + line.points[None].astype(np.int64)) for line in getattr(part, "entities", ())]
+        coloured = getattr(getattr(part, "visual", None), "kind", None) == "vertex" and len(part.visual.vertex_colors)
+        colours.append(np.asarray(part.visual.vertex_colors) if coloured else None)
+        offset += len(part.vertices)
+    point_data = {}
+    if any(each is not None for each in colours):
+        whites = (np.full((len(part.vertices), 4), 255, np.uint8) for _, part in parts)
+        filled = [white if each is None else each for each, white in zip(colours, whites, strict=True)]
+        point_data[COLOURS[4]] = np.concatenate(filled)
+    convention = "RAS" if scene.metadata.get("SPACE") == "RAS" else "LPS"
+    return build_mesh(
+        np.concatenate(vertices), joined(*faces), joined(*lines), point_data=point_data, convention=convention
+    )
+
+
+def _read_tree(path: Path) -> tuple[dict[str, Any], str]:
+    with path.open("rb") as file:
+        head = file.read(20)
+        if not head.startswith(b"glTF"):
+            return json.loads(head + file.read()), "gltf"
+        if len(head) < 20 or int.from_bytes(head[8:12], "little") > path.stat().st_size:
+            raise InputError("is truncated: it is shorter than its header declares")
+        return json.loads(file.read(int.from_bytes(head[12:16], "little"))), "glb"
+
+
+def _refuse_what_trimesh_skips(tree: dict[str, Any]) -> None:
+    if compressions := COMPRESSIONS.intersection(tree.get("extensionsRequired", ())):
+        raise InputError(f"is compressed with {min(compressions)}; export it again without compression")
+    for accessor in tree.get("accessors", ()):
+        check_size(vertices=accessor["count"] // 3)
+    for mesh in tree.get("meshes", ()):
+        for primitive in mesh["primitives"]:
+            if primitive.get("mode") in UNREAD_MODES:
+                raise InputError(f"holds {UNREAD_MODES[primitive['mode']]}; export it again as triangles or lines")
+            if "sparse" in tree["accessors"][primitive["attributes"]["POSITION"]]:
+                raise InputError("stores its vertices sparsely; export it again without sparse accessors")
+
+
+def write(mesh: Mesh, path: Path) -> None:
+    colours = colours_of(mesh.point_data)
+    surface = trimesh.Trimesh(single_precision(mesh.vertices), mesh.triangles, vertex_colors=colours, process=False)
+    scene = trimesh.Scene(surface, metadata={"SPACE": mesh.convention})
+    exchange: Any = trimesh.exchange.gltf
+    if path.suffix.lower() == ".glb":
+        path.write_bytes(exchange.export_glb(scene))
+    else:
+        path.write_bytes(exchange.export_gltf(scene, embed_buffers=True)["model.gltf"])

@@ -1,0 +1,70 @@
+"""Numbers as spreadsheets spell them, with either decimal mark."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from homolog.engine.arrays import Floats
+from homolog.engine.errors import InputError
+
+Mark: TypeAlias = Literal[".", ","]
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-"})
+SPACERS = "'\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE} "
+MINUS = "\N{MINUS SIGN}"
+SPELLINGS: dict[Mark, re.Pattern[str]] = {
+    mark: re.compile(
+        rf"\s*[-+{MINUS}]?(([1-9]\d{{0,2}}([{grouping}{spacers}]\d{{3}})+|\d+)([{mark}]\d{digits})?|[{mark}]\d+)"
+        r"([eE][-+]?\d+)?\s*"
+    )
+    for mark, grouping, spacers, digits in ((".", ",", SPACERS, "*"), (",", ".", SPACERS, "+"))
+}
+
+
+def is_number(cell: str) -> bool:
+    return any(spelling.fullmatch(cell) for spelling in SPELLINGS.values())
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> Mark:
+    """The mark that most of these cells can only be read with. Refuses to guess what 1,234 means."""
+    votes = dict.fromkeys(SPELLINGS, 0)
+    doubtful = ""
+    for cell in cells:
+        fitting = [mark for mark, spelling in SPELLINGS.items() if spelling.fullmatch(cell)]
+        if len(fitting) == 1:
+            votes[fitting[0]] += 1
+        elif fitting and "," in cell:
+            doubtful = cell
+    if any(votes.values()) or not doubtful:
+        return max(votes, key=votes.__getitem__)
+    if separator == ";":
+        return ","
+    raise InputError(f"{doubtful.strip()!r} may have a decimal comma or a thousands separator; use decimal points")
+
+
+def parse_numbers(cells: Sequence[str], mark: Mark, lines: Sequence[int]) -> Floats:
+    """A column's values, with NaN for those that are missing. `lines` are the cells' lines, for the message."""
+    plain = cells
+    if mark == ",":  # A point, if there is one, is made unreadable for `float`.
+        plain = "\0".join(cells).replace(".", "!").replace(",", ".").split("\0")
+    try:
+        return np.fromiter(map(float, plain), np.float64, len(cells))
+    except ValueError:
+        return np.array([_parse(cell, mark, line) for cell, line in zip(cells, lines, strict=True)])
+
+
+def _parse(cell: str, mark: Mark, line: int) -> float:
+    if is_missing(cell):
+        return math.nan
+    if not SPELLINGS[mark].fullmatch(cell):
+        cause = "uses another decimal mark than the other values" if is_number(cell) else "is not a number"
+        raise InputError(f"line {line}: {cell.strip()[:40]!r} {cause}")
+    grouping = SPACERS + ".,".replace(mark, "")
+    return float(cell.translate(str.maketrans(mark + MINUS, ".-", grouping)))

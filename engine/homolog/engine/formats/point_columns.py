@@ -1,0 +1,137 @@
+"""Which row of a table of points is its header, and which columns hold what."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from homolog.engine.errors import InputError
+from homolog.engine.formats.numerals import is_missing, is_number
+from homolog.engine.formats.tables import Row, cell_text
+from homolog.engine.shapes.mesh import Convention
+
+AXIS_NAMES: list[tuple[tuple[str, ...], Convention | None]] = [
+    (("x", "y", "z"), None),
+    (("l", "p", "s"), "LPS"),
+    (("r", "a", "s"), "RAS"),
+    (("points 0", "points 1", "points 2"), None),
+    *((("easting", "northing", up), None) for up in ("elevation", "height", "altitude", "z")),
+]
+FILLER = {"coord", "coords", "coordinate", "pos", "position", "point", "axis", "value", "in"}
+FILLER |= {"m", "cm", "mm", "um", "\N{GREEK SMALL LETTER MU}m", "nm", "px"}
+LABEL_NAMES = ("label", "labels", "landmark", "landmark name", "name", "lm", "landmark id", "id", "")
+SPECIMEN_NAMES = ("specimen", "specimen id", "individual", "subject")
+
+
+@dataclass(frozen=True)
+class Layout:
+    first_line: int
+    """Where the points begin."""
+    names: list[str]
+    """Of every column; empty strings where there is no header."""
+    axes: list[int]
+    label: int | None
+    specimen: int | None
+    convention: Convention | None
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, punctuation or units.
+
+    >>> plain_name("//X"), plain_name("Position Y [mm]"), plain_name("coordZ"), plain_name("Points:0")
+    ('x', 'y', 'z', 'points 0')
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"[(\[].*?[)\]]", " ", name))
+    words = re.findall(r"[^\W_]+", spaced.casefold())
+    return " ".join([word for word in words if word not in FILLER] or words)
+
+
+def find_layout(sample: list[Row]) -> Layout:
+    """Work out a table's layout from its first rows."""
+    counts = [0 if is_comment(cells) else sum(map(is_number, cells)) for _, cells in sample]
+    if max(counts, default=0) < 2:
+        raise InputError("holds no points: no line has x, y and z as numbers")
+    usual = Counter(count for count in counts if count > 1).most_common(1)[0][0]
+    first = counts.index(usual)
+    for index in reversed(range(first)):
+        names = [cell_text(cell).lstrip("#/ ") for cell in sample[index][1]]
+        if _named_axes(list(map(plain_name, names))):
+            rows = [cells for _, cells in sample[index + 1 :] if not is_comment(cells)]
+            return _headed(sample[index][0] + 1, names, rows)
+
+    rows = [cells for (_, cells), count in zip(sample, counts, strict=True) if count == usual]
+    while first and counts[first - 1] > 1 and 2 * counts[first - 1] > sum(map(bool, sample[first - 1][1])):
+        first -= 1  # Mostly numbers: a point to read or to complain of, not a title.
+    line, above = sample[first][0], sample[first - 1][1] if first else []
+    if (
+        len(above) == len(rows[0])
+        and not is_comment(above)
+        and not counts[first - 1]
+        and sum(map(bool, above)) >= usual
+    ):
+        return _headed(line, list(map(cell_text, above)), rows)
+    return _headless(line, rows)
+
+
+def is_comment(cells: list[str]) -> bool:
+    """Not so a point whose label is "#1"."""
+    if not cells[0].startswith(("#", "//")):
+        return False
+    return not (re.fullmatch(r"#\w+", cells[0]) and sum(map(is_number, cells[1:4])) == 3)
+
+
+def _named_axes(keys: list[str]) -> tuple[list[int], Convention | None] | None:
+    for axes, convention in (*AXIS_NAMES, (("x", "y"), None)):
+        if set(axes) <= set(keys):
+            if any(keys.count(axis) > 1 for axis in axes):
+                raise InputError(f"has several columns for one of {', '.join(axes)}; keep one of each")
+            return [keys.index(axis) for axis in axes], convention
+    return None
+
+
+def _headed(line: int, names: list[str], rows: list[list[str]]) -> Layout:
+    widths = {len(cells) for cells in rows}
+    if widths == {len(names) + 1} and all(cells[-1].strip() for cells in rows) and _are_row_names(rows):
+        names = ["", *names]  # As R writes them.
+    elif not names[0] and widths == {len(names) - 1}:
+        names = names[1:]  # The "#" before "x y z".
+    keys = list(map(plain_name, names))
+    numeric, texts = _column_kinds(rows, len(names))
+    specimen = next((keys.index(name) for name in SPECIMEN_NAMES if name in keys), None)
+    named_labels = [keys.index(name) for name in LABEL_NAMES if name in keys and keys.index(name) in numeric + texts]
+    spare = [k for k in numeric if k not in named_labels and k != specimen]
+    axes, convention = _named_axes(keys) or (spare, None)
+    if len(axes) not in (2, 3) or (len(axes) == 2 and not set(spare) <= set(axes)):
+        raise InputError(f"name its coordinates' columns x, y and z; they are now: {', '.join(names)[:100]}")
+    label = next((k for k in (*named_labels, *texts) if k not in (*axes, specimen)), None)
+    return Layout(line, names, axes, label, specimen, convention)
+
+
+def _headless(line: int, rows: list[list[str]]) -> Layout:
+    width = max(map(len, rows))
+    numeric, texts = _column_kinds(rows, width)
+    label = texts[0] if texts else None
+    if len(numeric) > 3 and _counts_up([cells[numeric[0]] for cells in rows]):
+        counter, *numeric = numeric
+        label = counter if label is None else label
+    if len(numeric) < 2:
+        raise InputError("holds no points: its columns mix words and numbers")
+    return Layout(line, [""] * width, numeric[:3], label, None, None)
+
+
+def _column_kinds(rows: list[list[str]], width: int) -> tuple[list[int], list[int]]:
+    """The columns that are mostly numbers, and the others that are not empty."""
+    numeric, texts = list[int](), list[int]()
+    for k in range(width):
+        if filled := [cells[k] for cells in rows if k < len(cells) and not is_missing(cells[k])]:
+            (numeric if 2 * sum(map(is_number, filled)) > len(filled) else texts).append(k)
+    return numeric, texts
+
+
+def _are_row_names(rows: list[list[str]]) -> bool:
+    column = [cells[0] for cells in rows]
+    return _counts_up(column) or not any(map(is_number, column))
+
+
+def _counts_up(column: list[str]) -> bool:
+    cells = [cell.strip() for cell in column]
+    return len(cells) > 1 and any(cells == [str(k + first) for k in range(len(cells))] for first in (0, 1))
