@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -41,8 +42,9 @@ def emit(result: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(result, allow_nan=False))
         return
+    encoding = sys.stdout.encoding or "utf-8"
     for key, value in result.items():
-        print(f"{key}: {_readable(value)}")
+        print(f"{key}: {_readable(value)}".replace(" \n", "\n").encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _readable(value: Any) -> str:

@@ -20,7 +20,7 @@ app.command("info")(info)
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    names = {entry.name for entry in [*app.registered_commands, *app.registered_groups]}
+    names = {command.name for command in app.registered_commands} | {group.name for group in app.registered_groups}
     if not arguments or arguments[0] not in {*names, "--help"}:
         arguments = ["open", *arguments]
     try:

@@ -24,7 +24,7 @@ def build_mesh(vertices: NDArray[Any], faces: Cells = NO_CELLS, lines: Cells = N
     polygons = None if (faces.sizes == 3).all() else faces
     polylines = None if (lines.sizes == 2).all() else lines
     triangles = triangulate(vertices, faces) if polygons else faces.corners.reshape(-1, 3)
-    segments = lines.corners[_windows(lines, 2)[0][:, None] + [0, 1]]
+    segments = lines.corners[_windows(lines, 2)[0][:, None] + np.arange(2)]
     return Mesh(vertices, triangles, segments, polygons=polygons, polylines=polylines, **rest)
 
 
@@ -39,7 +39,8 @@ def as_indices(values: NDArray[Any]) -> Indices:
 
 def spans(starts: Indices, sizes: Indices) -> Indices:
     """The ranges from each start, of each size, one after another."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    shifts: Indices = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return shifts + np.arange(len(shifts))
 
 
 def joined(*parts: Cells) -> Cells:
@@ -62,7 +63,7 @@ def triangulate(vertices: Floats, faces: Cells) -> Indices:
     """Cut each n-gon into n - 2 triangles that cover it exactly, concave or not."""
     at, owners = _windows(faces, 3)
     starts = faces.starts
-    triangles = faces.corners[np.column_stack([starts[owners], at + 1, at + 2])]
+    triangles: Indices = faces.corners[np.column_stack([starts[owners], at + 1, at + 2])]
     cut = np.flatnonzero(faces.sizes[owners] > 3)
     with np.errstate(all="ignore"):
         a, b, c = (vertices.take(corner, axis=0) for corner in triangles[cut].T)
@@ -95,12 +96,15 @@ def _clip_ears(ring: Floats, normal: Floats) -> Indices | None:
     if not np.isfinite(flat).all():
         return None
     ears = triangulate_float64(flat, np.array([len(ring)], np.uint32)).astype(np.int64).reshape(-1, 3)
-    shares = (
-        np.cross(ring[ears[:, 1]] - ring[ears[:, 0]], ring[ears[:, 2]] - ring[ears[:, 0]]) @ normal / (normal @ normal)
-    )
-    if abs(np.abs(shares).sum() - 1) > 1e-3 or len(ears) > len(ring) - 2:
+    a, b, c = ring[ears.T]
+    shares = np.cross(b - a, c - a) @ normal / (normal @ normal)
+    if not abs(np.abs(shares).sum() - 1) < 1e-3:
         return None
-    return np.where(shares[:, None] < 0, ears[:, ::-1], ears)
+    # A corner in line with its neighbours is in no ear. Seen from another side, it may still stand out.
+    used = np.unique(ears)
+    skipped = np.setdiff1d(np.arange(len(ring)), used)
+    slivers = np.column_stack([used[np.searchsorted(used, skipped) - 1], skipped, (skipped + 1) % len(ring)])
+    return np.concatenate([np.where(shares[:, None] < 0, ears[:, ::-1], ears), slivers])[: len(ring) - 2]
 
 
 def _windows(cells: Cells, width: int) -> tuple[Indices, Indices]:

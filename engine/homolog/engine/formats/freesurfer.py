@@ -2,10 +2,9 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from nibabel import freesurfer
+from nibabel.freesurfer.io import read_geometry, write_geometry
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import as_indices, build_mesh, single_precision
@@ -18,7 +17,6 @@ VOLUME = "freesurfer_"
 """Prefixes the fields that place the surface in its scan."""
 
 warnings.filterwarnings("ignore", "No volume information|Unknown extension code", module="nibabel")
-_io: Any = freesurfer
 
 
 def read(path: Path, progress: Progress) -> Mesh:
@@ -31,7 +29,7 @@ def read(path: Path, progress: Progress) -> Mesh:
                 raise InputError(f"is truncated: it declares {face_count:,} triangles and is too short for them")
         elif magic not in QUAD_MAGICS:
             raise InputError("is not a FreeSurfer surface: it does not begin as one")
-    vertices, faces, volume = _io.read_geometry(path, read_metadata=True)
+    vertices, faces, volume = read_geometry(path, read_metadata=True)
     return build_mesh(
         vertices,
         Cells.of_rows(as_indices(faces)),
@@ -47,4 +45,4 @@ def write(mesh: Mesh, path: Path) -> None:
         if name.startswith(VOLUME)
     }
     stamp = f"created by Homolog SPACE={mesh.convention}"
-    _io.write_geometry(path, single_precision(mesh.vertices), mesh.triangles, stamp, volume or None)
+    write_geometry(path, single_precision(mesh.vertices), mesh.triangles, stamp, volume or None)

@@ -2,10 +2,9 @@
 
 import gzip
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from nibabel import gifti
+from nibabel.gifti.gifti import GiftiDataArray, GiftiImage
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import NO_CELLS, as_indices, build_mesh, single_precision
@@ -13,7 +12,6 @@ from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import Cells, Mesh
 
 MEASUREMENT_SUFFIXES = {".func", ".shape", ".label", ".time"}
-Image: Any = gifti.GiftiImage
 
 
 def holds_shape(path: Path) -> bool:
@@ -22,7 +20,7 @@ def holds_shape(path: Path) -> bool:
 
 def read(path: Path, progress: Progress) -> Mesh:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        image = Image.from_stream(file)
+        image = GiftiImage.from_stream(file)  # type: ignore[arg-type]
     points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
     if not points:
         raise InputError("holds measurements on a surface, but not the surface; open its .surf.gii")
@@ -33,22 +31,21 @@ def read(path: Path, progress: Progress) -> Mesh:
         if array not in points + triangles and len(array.data) == len(vertices)
     }
     faces = Cells.of_rows(as_indices(triangles[0].data)) if triangles else NO_CELLS
-    return build_mesh(vertices, faces, point_data=point_data, convention=_convention(image))
-
-
-def _convention(image: Any) -> str:
-    return "LPS" if image.meta.get("SPACE") == "LPS" else "RAS"
+    convention = "LPS" if image.meta.get("SPACE") == "LPS" else "RAS"
+    return build_mesh(vertices, faces, point_data=point_data, convention=convention)
 
 
 def write(mesh: Mesh, path: Path) -> None:
-    array: Any = gifti.GiftiDataArray
-    arrays = [array(single_precision(mesh.vertices), "pointset"), array(mesh.triangles.astype(np.int32), "triangle")]
+    arrays = [
+        GiftiDataArray(single_precision(mesh.vertices), "pointset"),
+        GiftiDataArray(mesh.triangles.astype(np.int32), "triangle"),
+    ]
     arrays += [
-        array(values.astype(np.float32 if values.dtype.kind == "f" else np.int32), meta={"Name": name})
+        GiftiDataArray(values.astype(np.float32 if values.dtype.kind == "f" else np.int32), meta={"Name": name})
         for name, values in mesh.point_data.items()
         if values.dtype.kind in "biuf" and values.ndim == 1
     ]
-    image = Image(darrays=arrays)
+    image = GiftiImage(darrays=arrays)
     image.meta["SPACE"] = mesh.convention
     content = image.to_bytes()
     path.write_bytes(gzip.compress(content) if path.suffix.lower() == ".gz" else content)

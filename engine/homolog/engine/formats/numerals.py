@@ -15,13 +15,14 @@ Mark: TypeAlias = Literal[".", ","]
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-"})
 SPACERS = "'\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE} "
 MINUS = "\N{MINUS SIGN}"
-SPELLINGS: dict[Mark, re.Pattern[str]] = {
-    mark: re.compile(
-        rf"\s*[-+{MINUS}]?(([1-9]\d{{0,2}}([{grouping}{spacers}]\d{{3}})+|\d+)([{mark}]\d{digits})?|[{mark}]\d+)"
-        r"([eE][-+]?\d+)?\s*"
-    )
-    for mark, grouping, spacers, digits in ((".", ",", SPACERS, "*"), (",", ".", SPACERS, "+"))
-}
+
+
+def _spelling(grouping: str, fraction: str) -> re.Pattern[str]:
+    whole = rf"([1-9]\d{{0,2}}([{grouping}{SPACERS}]\d{{3}})+|\d+)"
+    return re.compile(rf"\s*[-+{MINUS}]?({whole}({fraction})?|(?=.\d){fraction})([eE][-+]?\d+)?\s*")
+
+
+SPELLINGS: dict[Mark, re.Pattern[str]] = {".": _spelling(",", r"\.\d*"), ",": _spelling(".", r",\d+")}
 
 
 def is_number(cell: str) -> bool:

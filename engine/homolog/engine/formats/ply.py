@@ -85,7 +85,7 @@ def _parse_header(header: bytes) -> tuple[str, list[Element]]:
                 encoding = name
             case ["element", name, count] if count.isdecimal():
                 elements.append(Element(name, int(count)))
-                check_size(**{"vertices" if name == "vertex" else "triangles": int(count)} if name != "edge" else {})
+                check_size(vertices=int(count) * (name == "vertex"), triangles=int(count) * (name == "face"))
             case ["property", "list", size, kind, name] if encoding and elements and {size, kind} <= TYPES.keys():
                 dtype, count_dtype = (np.dtype(BYTE_ORDERS[encoding] + TYPES[each]) for each in (kind, size))
                 elements[-1].properties.append(Property(name, dtype, count_dtype))
@@ -182,8 +182,9 @@ def _record_starts(data: bytes, at: int, element: Element, count: int, progress:
 
 def _assemble(records: dict[str, Record], header: bytes) -> Mesh:
     vertex, face, edge = (records.get(name, {}) for name in ("vertex", "face", "edge"))
-    coordinates = [vertex.pop(axis, None) if axis in vertex else vertex.pop(axis.upper(), None) for axis in "xyz"]
-    if not all(isinstance(column, np.ndarray) for column in coordinates):
+    columns = [vertex.pop(axis if axis in vertex else axis.upper(), None) for axis in "xyz"]
+    coordinates = [column for column in columns if isinstance(column, np.ndarray)]
+    if len(coordinates) < 3:
         raise InputError("holds no vertices with x, y and z")
     faces, face_data = _corner_lists(face), _arrays(face)
     if strips := records.get("tristrips"):
@@ -228,7 +229,7 @@ def _arrays(record: Record) -> dict[str, NDArray[Any]]:
     for prefix in ("", "diffuse_"):
         if {prefix + channel for channel in CHANNELS[:3]} <= arrays.keys():
             colours = gather([prefix + channel for channel in CHANNELS if prefix + channel in arrays])
-            colours = (colours >> 8 if colours.dtype == np.uint16 and colours.max() > 255 else colours)[:, :4]
+            colours = colours >> 8 if colours.dtype == np.uint16 and colours.max() > 255 else colours
             arrays[COLOURS[colours.shape[1]]] = (
                 eight_bit(colours) if colours.dtype.kind == "f" else colours.astype("u1")
             )

@@ -19,6 +19,7 @@ AXIS_NAMES: list[tuple[tuple[str, ...], Convention | None]] = [
 FILLER = {"coord", "coords", "coordinate", "pos", "position", "point", "axis", "value", "in"}
 FILLER |= {"m", "cm", "mm", "um", "\N{GREEK SMALL LETTER MU}m", "nm", "px"}
 LABEL_NAMES = ("label", "labels", "landmark", "landmark name", "name", "lm", "landmark id", "id", "")
+SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
 SPECIMEN_NAMES = ("specimen", "specimen id", "individual", "subject")
 
 
@@ -59,8 +60,8 @@ def find_layout(sample: list[Row]) -> Layout:
             return _headed(sample[index][0] + 1, names, rows)
 
     rows = [cells for (_, cells), count in zip(sample, counts, strict=True) if count == usual]
-    while first and counts[first - 1] > 1 and 2 * counts[first - 1] > sum(map(bool, sample[first - 1][1])):
-        first -= 1  # Mostly numbers: a point to read or to complain of, not a title.
+    while first and _is_like_point(sample[first - 1][1]):
+        first -= 1
     line, above = sample[first][0], sample[first - 1][1] if first else []
     if (
         len(above) == len(rows[0])
@@ -74,9 +75,16 @@ def find_layout(sample: list[Row]) -> Layout:
 
 def is_comment(cells: list[str]) -> bool:
     """Not so a point whose label is "#1"."""
-    if not cells[0].startswith(("#", "//")):
+    if not cells[0].startswith(("#", "//")) or SPREADSHEET_ERROR.match(cells[0]):
         return False
     return not (re.fullmatch(r"#\w+", cells[0]) and sum(map(is_number, cells[1:4])) == 3)
+
+
+def _is_like_point(cells: list[str]) -> bool:
+    """Mostly numbers or marks of missing ones: a point to read or to complain of, and no title."""
+    filled = [cell for cell in cells if cell.strip()]
+    values = sum(is_number(cell) or is_missing(cell) for cell in filled)
+    return values > 1 and 2 * values > len(filled) and not is_comment(cells)
 
 
 def _named_axes(keys: list[str]) -> tuple[list[int], Convention | None] | None:
@@ -102,14 +110,15 @@ def _headed(line: int, names: list[str], rows: list[list[str]]) -> Layout:
     axes, convention = _named_axes(keys) or (spare, None)
     if len(axes) not in (2, 3) or (len(axes) == 2 and not set(spare) <= set(axes)):
         raise InputError(f"name its coordinates' columns x, y and z; they are now: {', '.join(names)[:100]}")
-    label = next((k for k in (*named_labels, *texts) if k not in (*axes, specimen)), None)
+    distinct = [k for k in texts if specimen is not None or _mostly_distinct(rows, k)]
+    label = next((k for k in (*named_labels, *distinct) if k not in (*axes, specimen)), None)
     return Layout(line, names, axes, label, specimen, convention)
 
 
 def _headless(line: int, rows: list[list[str]]) -> Layout:
     width = max(map(len, rows))
     numeric, texts = _column_kinds(rows, width)
-    label = texts[0] if texts else None
+    label = next((k for k in texts if _mostly_distinct(rows, k)), None)
     if len(numeric) > 3 and _counts_up([cells[numeric[0]] for cells in rows]):
         counter, *numeric = numeric
         label = counter if label is None else label
@@ -125,6 +134,10 @@ def _column_kinds(rows: list[list[str]], width: int) -> tuple[list[int], list[in
         if filled := [cells[k] for cells in rows if k < len(cells) and not is_missing(cells[k])]:
             (numeric if 2 * sum(map(is_number, filled)) > len(filled) else texts).append(k)
     return numeric, texts
+
+
+def _mostly_distinct(rows: list[list[str]], column: int) -> bool:
+    return 2 * len({cells[column] for cells in rows if column < len(cells)}) > len(rows)
 
 
 def _are_row_names(rows: list[list[str]]) -> bool:

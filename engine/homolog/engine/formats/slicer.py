@@ -55,7 +55,7 @@ def read_fcsv(path: Path, name: str) -> Landmarks:
     declared = re.search(r"columns\s*=(.*)", header, re.IGNORECASE)
     separator = max(",;\t", key=(declared[1] if declared else content).count)
     reader = csv.reader(("" if line.startswith(("#", '"#')) else line for line in lines), delimiter=separator)
-    rows = {reader.line_num: cells for cells in reader if "".join(cells).strip()}
+    rows = {line: cells for line, cells in enumerate(reader, 1) if "".join(cells).strip()}
     usual = FCSV_COLUMNS if max(map(len, rows.values()), default=0) > 11 else SLICER_3_COLUMNS
     columns = [column.strip(' "').lower() for column in re.split("[,;\t]", declared[1] if declared else usual)]
     if not {"x", "y", "z"} <= set(columns):

@@ -19,6 +19,8 @@ SEPARATORS = "\t;,|"
 SPACES = " "
 FORMULA = re.compile(r"'*[\s]*[=+\-@\t\r]")
 """What a spreadsheet would run, perhaps behind apostrophes of its own."""
+UNIT = re.compile(r"\s*(-?|[(\[]?([cmnuµμ]?m|px|k?g|units?)[)\]]?)\s*")
+TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 Row: TypeAlias = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -48,7 +50,22 @@ def split_rows(file: TextIO, *, of_numbers: bool) -> tuple[str, Iterator[Row]]:
         return sum(count > 1 for count in counts), max(widths.values(), default=0)
 
     separator = max(SEPARATORS + SPACES * of_numbers, key=merit)
-    return separator, _split(chain(sample, file), separator)
+    return separator, _without_trimmings(_split(chain(sample, file), separator))
+
+
+def _without_trimmings(rows: Iterator[Row]) -> Iterator[Row]:
+    """Leave out a row of units under the header, and a row of totals at the end."""
+    held: list[Row] = []
+    in_heading = True
+    for row in rows:
+        if in_heading:
+            if all(UNIT.fullmatch(cell) for cell in row[1]) and held:
+                continue
+            in_heading = sum(map(is_number, row[1])) < 2
+        yield from held
+        held = [row]
+    if held and not TOTAL.fullmatch(held[0][1][0]):
+        yield from held
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:

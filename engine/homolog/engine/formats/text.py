@@ -36,7 +36,7 @@ class Rows(NamedTuple):
         if (self.sizes < count).any():
             row = int((self.sizes < count).argmax())
             raise InputError(f"{what} {row + 1:,} has {self.sizes[row]} of {count} numbers; it is truncated or damaged")
-        return self.values[self.starts[:, None] + np.arange(count)]
+        return self.values.take(self.starts[:, None] + np.arange(count))
 
     def part(self, start: int, count: int, what: str) -> "Rows":
         """The `count` rows from `start` that a header promised."""
@@ -114,7 +114,8 @@ def runs(cells: Cells) -> Iterator[tuple[slice, Indices]]:
 def eight_bit(colours: NDArray[Any]) -> NDArray[np.uint8]:
     """Colours given from 0 to 1, or from 0 to 255."""
     colours = np.nan_to_num(colours)
-    return np.rint(np.clip(colours * 255 if colours.max(initial=0) <= 1 else colours, 0, 255)).astype(np.uint8)
+    scale = 255.0 if colours.max(initial=0) <= 1 else 1.0
+    return np.array(np.rint(colours * scale).clip(0, 255), np.uint8)
 
 
 def tagged_convention(header: bytes) -> Convention:

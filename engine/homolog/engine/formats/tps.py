@@ -47,8 +47,8 @@ def read(path: Path, name: str) -> list[Landmarks]:
         raise InputError("is not a TPS file: it has no LM= or LM3= line")
     scaled = ["SCALE" in record.fields for record in records if record.expected]
     if any(scaled) and not all(scaled):
-        line = next(record.line for record in records if record.expected and "SCALE" not in record.fields)
-        raise InputError(f"the specimen on line {line} has no SCALE= and others do, so their units would differ")
+        start = next(record.line for record in records if record.expected and "SCALE" not in record.fields)
+        raise InputError(f"the specimen on line {start} has no SCALE= and others do, so their units would differ")
     names = [name] if len(records) == 1 else [f"{name} {k + 1}" for k in range(len(records))]
     return [_specimen(record, default) for record, default in zip(records, names, strict=True)]
 
@@ -60,9 +60,9 @@ def _specimen(record: _Record, default_name: str) -> Landmarks:
             f"and has {len(record.rows):,}"
         )
     width = max(map(len, record.rows.values()), default=3)
-    for line, cells in record.rows.items():
-        if len(cells) != width or width not in (2, 3):
-            raise InputError(f"line {line} has {len(cells)} coordinates; all of a specimen's points need 2, or all 3")
+    for line, row in record.rows.items():
+        if len(row) != width or width not in (2, 3):
+            raise InputError(f"line {line} has {len(row)} coordinates; all of a specimen's points need 2, or all 3")
     # TPS has no thousands separators, so a comma is always a decimal mark.
     cells = [cell.replace(",", ".") for row in record.rows.values() for cell in row]
     points = np.zeros((len(record.rows), 3))

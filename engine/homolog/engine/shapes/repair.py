@@ -45,10 +45,10 @@ def repair(mesh: Mesh) -> Repaired:
         segments = without(segments, np.ones(len(segments), bool), "Left out {} beside the surface.", "line segment")
 
     kept = placed(vertices)
-    if not kept.all():
-        report("Removed {} with NaN or infinite coordinates.", int((~kept).sum()), "vertex", "vertices")
-        triangles = without(triangles, ~kept[triangles].all(axis=1), "Removed {} on those vertices.", "triangle")
-        segments = without(segments, ~kept[segments].all(axis=1), "Removed {} on those vertices.", "segment")
+    if (lost := ~kept).any():
+        report("Removed {} with NaN or infinite coordinates.", int(lost.sum()), "vertex", "vertices")
+        triangles = without(triangles, lost[triangles].sum(axis=1) > 0, "Removed {} on those vertices.", "triangle")
+        segments = without(segments, lost[segments].sum(axis=1) > 0, "Removed {} on those vertices.", "segment")
 
     welded = first_equal_vertices(vertices)
     duplicate = kept & (welded != np.arange(len(vertices)))
