@@ -8,7 +8,7 @@ from homolog.engine.errors import InputError
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda"]
 Metric: TypeAlias = Literal["normal-cycle", "current", "varifold"]
-FitMetric: TypeAlias = Literal["auto", Metric]
+MetricChoice: TypeAlias = Literal["auto", Metric]
 Sampler: TypeAlias = Literal["rls", "rls-recursive", "uniform", "greedy"]
 Preset: TypeAlias = Literal["fast", "default", "fine", "paper"]
 Align: TypeAlias = Literal["none", "rigid", "similarity"]
@@ -58,15 +58,18 @@ class CompressionSettings:
     m: int = 1_000
     error: float | None = None
     sampler: Sampler = "rls"
+    metric: MetricChoice = "auto"
+    """The normal cycle, or for a point cloud, which has none, the varifold."""
     seed: int = DEFAULT_SEED
     device: Device = "auto"
 
     def __post_init__(self) -> None:
         resolve_length(self.sigma, 1.0)
         check_range("m", self.m, 1)
-        check_range("error", self.error, 1e-6, 1)
+        check_range("error", self.error, 1e-5, 1)
         check_range("seed", self.seed, 0)
         check_choice("sampler", self.sampler, Sampler)
+        check_choice("metric", self.metric, MetricChoice)
         check_choice("device", self.device, Device)
 
 
@@ -78,7 +81,7 @@ class RegistrationSettings:
     align: Align | None = None
     """Similarity, except in the paper's preset, which does not align."""
     mirror: Mirror = "never"
-    metric: FitMetric = "auto"
+    metric: MetricChoice = "auto"
     sigma: Length | None = None
     """The narrowest width at which the shapes are compared."""
     widths: tuple[Length, ...] | None = None
@@ -97,7 +100,7 @@ class RegistrationSettings:
         check_choice("preset", self.preset, Preset)
         check_choice("align", self.align or "none", Align)
         check_choice("mirror", self.mirror, Mirror)
-        check_choice("metric", self.metric, FitMetric)
+        check_choice("metric", self.metric, MetricChoice)
         check_choice("device", self.device, Device)
         for length in (self.sigma, *(self.widths or ())):
             if length is not None:

@@ -1,0 +1,96 @@
+"""Which device and back ends really work here, and what to say when they do not."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
+from typing import Any
+
+import torch
+
+from homolog.engine.compiled import CORES
+from homolog.engine.errors import DeviceError
+from homolog.engine.kernels import direct_cpu, grid_cpu
+from homolog.engine.settings import Device, check_choice
+
+
+def choose_device(device: Device = "auto") -> torch.device:
+    """The GPU if it is allowed and Triton runs on it, and otherwise the CPU."""
+    check_choice("device", device, Device)
+    if device == "cpu":
+        return torch.device("cpu")
+    fault = triton_fault()
+    if fault and device == "cuda":
+        raise DeviceError(f"device cuda cannot be used: {fault}")
+    return torch.device("cpu" if fault else "cuda")
+
+
+def describe_device(device: Device = "auto") -> str:
+    if choose_device(device).type == "cuda":
+        return torch.cuda.get_device_name()
+    return f"CPU, {CORES} core{'s' * (CORES > 1)}"
+
+
+def grid_back_end(device: torch.device) -> Any:
+    return grid_cpu if device.type == "cpu" else _gpu_module("grid_triton")
+
+
+def direct_back_end(device: torch.device) -> Any:
+    return direct_cpu if device.type == "cpu" or keops_fault() else _gpu_module("direct_keops")
+
+
+def cuda_fault() -> str | None:
+    if torch.version.cuda is None:
+        return "this is a CPU build of torch"
+    return None if torch.cuda.is_available() else "torch finds no NVIDIA GPU with a working driver"
+
+
+@cache
+def triton_fault() -> str | None:
+    """Why the GPU's grid kernels do not run, or None."""
+
+    def total_of_one_point() -> torch.Tensor:
+        grid, point = torch.zeros(1, 4, 4, 4, 4, device="cuda"), torch.ones(3, 1, device="cuda")
+        _gpu_module("grid_triton").spread(grid, (0.0, 0.0, 0.0), 1.0, point, torch.ones(1, 1, 1, device="cuda"))
+        return grid.sum()
+
+    return cuda_fault() or _prove("Triton", total_of_one_point)
+
+
+@cache
+def keops_fault() -> str | None:
+    """Why the GPU's direct sums do not run, or None. KeOps imports even where it cannot compile."""
+
+    def kernel_at_zero() -> torch.Tensor:
+        point = torch.ones(3, 2, device="cuda")
+        sums: torch.Tensor = _gpu_module("direct_keops").Sources(point, point[None], 1.0).sum_at(point, 1)
+        return sums.mean() / 2
+
+    return cuda_fault() or _prove("KeOps", kernel_at_zero)
+
+
+@contextmanager
+def plain_memory_errors() -> Iterator[None]:
+    """Turn running out of memory into a message. Also a decorator."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise DeviceError("the GPU ran out of memory: free some, or choose the CPU (--device cpu)") from error
+    except MemoryError as error:
+        raise DeviceError(
+            "the computer ran out of memory: try a smaller m, a wider sigma or a faster preset"
+        ) from error
+
+
+def _gpu_module(name: str) -> Any:
+    return importlib.import_module(f"homolog.engine.kernels.{name}")
+
+
+def _prove(name: str, should_be_one: Callable[[], torch.Tensor]) -> str | None:
+    try:
+        with redirect_stdout(sys.stderr):
+            result = float(should_be_one())
+    except Exception as error:  # Compilers and drivers fail in any way they like.
+        return f"{name} failed: {type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    return None if abs(result - 1) < 1e-4 else f"{name} gave a wrong result"
