@@ -5,7 +5,7 @@ from pathlib import Path
 SAMPLES = Path(__file__).parent / "samples"
 WEIGHTS = Path(__file__).parent / "weights"
 
-_DEMO = ("plato", "gutenberg", "spot", "koala", "skull")
+_DEMO = ("body-02-running", "body-05-running", "plato", "koala", "skull")
 
 
 def sample_paths() -> list[Path]:

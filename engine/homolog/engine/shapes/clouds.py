@@ -1,10 +1,10 @@
 """The surface that a bare point cloud stands for."""
 
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
 from homolog.engine.arrays import Floats, Indices
+from homolog.engine.compiled import kernel
 
 _NEIGHBOURS = 16
 _RAYS = 16
@@ -16,7 +16,6 @@ def estimate_surface(points: Floats) -> tuple[Floats, Floats]:
     """Unoriented unit normals, (n, 3), and each point's share of the area, (n,), however uneven the density.
 
     A share is the point's Voronoi cell within its tangent plane, cut off where the neighbours end.
-    Where the points span no area at all, as on a straight line, the shares are zero.
 
     >>> grid = np.mgrid[:30, :30, :1].reshape(3, -1).T / 29
     >>> normals, areas = estimate_surface(grid)
@@ -36,7 +35,7 @@ def estimate_surface(points: Floats) -> tuple[Floats, Floats]:
     return normals, np.minimum(areas, _MAX_AREA_RATIO * areas[neighbours[:, 1:]].sum(axis=1) / max(count - 1, 1))
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel
 def _cells(points: Floats, neighbours: Indices) -> tuple[Floats, Floats]:
     rows, count = neighbours.shape
     normals, areas = np.empty((rows, 3)), np.zeros(rows)
@@ -67,7 +66,7 @@ def _cells(points: Floats, neighbours: Indices) -> tuple[Floats, Floats]:
     return normals, areas
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel
 def _fit_frame(offsets: Floats, lengths: Floats, frame: Floats) -> None:
     """Fill `frame` with two tangents and then the normal, by Jacobi rotations: LAPACK is slow on a 3 x 3."""
     moments = np.zeros((4, 4))

@@ -1,12 +1,13 @@
 """Points spread evenly over a shape, whatever its meshing."""
 
-import numba
 import numpy as np
 
 from homolog.engine.arrays import Floats, Indices
+from homolog.engine.compiled import kernel
 from homolog.engine.settings import DEFAULT_SEED
 from homolog.engine.shapes.clouds import estimate_surface
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.spatial import spatial_order
 
 _OVERSAMPLING = 4
 _CLOUD_POINTS = 40_000
@@ -56,11 +57,11 @@ def deal(shares: Floats, count: int, random: np.random.Generator) -> tuple[Indic
 
 def pick_evenly(points: Floats, shares: Floats, count: int, random: np.random.Generator) -> Indices:
     """The indices of `count` points, drawn in proportion to `shares` and spread through space."""
-    order = np.argsort(_morton_codes(points), kind="stable")
+    order = spatial_order(points)
     return order[deal(shares[order], count, random)[0]]
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel
 def _place(vertices: Floats, cells: Indices, along: Floats, across: Floats) -> Floats:
     points = np.empty((len(cells), 3))
     for row in range(len(cells)):
@@ -69,17 +70,3 @@ def _place(vertices: Floats, cells: Indices, along: Floats, across: Floats) -> F
             a, b, c = vertices[cells[row, 0], axis], vertices[cells[row, 1], axis], vertices[cells[row, -1], axis]
             points[row, axis] = a + reach * (b - a + across[row] * (c - b))
     return points
-
-
-@numba.njit(nogil=True, cache=True)
-def _morton_codes(points: Floats) -> Indices:
-    """Each point's place along a curve that fills the bounding cube."""
-    size = max([np.ptp(points[:, axis]) for axis in range(3)])
-    codes = np.zeros(len(points), np.int64)
-    for axis in range(3):
-        low = points[:, axis].min()
-        for row in range(len(points)):
-            cell = int((points[row, axis] - low) / size * 4095) if size > 0 else 0
-            for bit in range(12):
-                codes[row] |= (cell >> bit & 1) << (3 * bit + axis)
-    return codes

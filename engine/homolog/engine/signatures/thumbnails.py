@@ -2,12 +2,12 @@
 
 import io
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from homolog.engine.arrays import Floats, Indices
+from homolog.engine.compiled import kernel
 from homolog.engine.shapes.sampling import scatter
 from homolog.engine.shapes.shape import Shape
 
@@ -46,7 +46,7 @@ def _shrink(layer: NDArray[np.bool_] | Floats, size: int) -> Floats:
     return small
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel
 def _draw_triangles(seen: Floats, triangles: Indices, depth: Floats, light: Floats) -> None:
     for a, b, c in triangles:
         x, y, z = seen[a, 0], seen[a, 1], seen[a, 2]
@@ -66,7 +66,7 @@ def _draw_triangles(seen: Floats, triangles: Indices, depth: Floats, light: Floa
                     depth[row, column], light[row, column] = z + s * uz + t * vz, shade
 
 
-@numba.njit(nogil=True, cache=True)
+@kernel
 def _draw_dots(seen: Floats, radius: float, depth: Floats, light: Floats) -> None:
     far, span = seen[:, 2].min(), np.ptp(seen[:, 2]) + 1e-9
     for x, y, z in seen:

@@ -1,0 +1,58 @@
+"""The signature of a shape."""
+
+import os
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from homolog.engine.errors import InputError
+from homolog.engine.formats import ShapeLike, as_shape
+from homolog.engine.kernels.devices import choose_device
+from homolog.engine.settings import DEFAULT_SEED, Device, check_range
+from homolog.engine.signatures.inputs import prepare
+from homolog.engine.signatures.models import Model, load_model
+from homolog.engine.signatures.settings import DEFAULT_MODEL
+from homolog.engine.storage import PathLike
+
+_DRAWS = 6
+
+
+class Encoded(NamedTuple):
+    signature: NDArray[np.float32]
+    size: float
+    """About the square root of the area, in the file's units."""
+
+
+def signature(
+    shape: ShapeLike, *, model: PathLike = DEFAULT_MODEL, seed: int = DEFAULT_SEED, device: Device = "auto"
+) -> NDArray[np.float32]:
+    """A unit vector that stays nearly the same when a surface or cloud is bent, turned, scaled or meshed again.
+
+    The dot product of two signatures from one model is their similarity. A curve raises `InputError`.
+
+    >>> from homolog.resources import SAMPLES
+    >>> seated, running = (signature(SAMPLES / f"body-01-{pose}.ply") for pose in ("seated", "running"))
+    >>> bool(seated @ running > seated @ signature(SAMPLES / "body-02-seated.ply"))
+    True
+    """
+    check_range("seed", seed, 0)
+    return encode(shape, open_model(model, device), seed).signature
+
+
+def open_model(model: PathLike, device: Device) -> Model:
+    return load_model(model, choose_device(device))
+
+
+def encode(given: ShapeLike, model: Model, seed: int) -> Encoded:
+    shape = as_shape(given)
+    if isinstance(given, str | os.PathLike):
+        shape = replace(shape, name=str(given))  # So that a refusal names the file.
+    rows, size = prepare(shape, model.network.architecture, np.random.default_rng(seed), _DRAWS)
+    device = next(model.network.parameters()).device
+    vector = model.network.encode(torch.from_numpy(rows)[None].to(device))[0].cpu().numpy()
+    if not abs(np.linalg.norm(vector) - 1) < 1e-3:
+        raise InputError(f"{shape.name}: this model gives no signature for it; is its size far from what it learnt?")
+    return Encoded(vector, size)

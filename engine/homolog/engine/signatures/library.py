@@ -1,0 +1,253 @@
+"""The user's own library of shapes. Torch is imported only once a signature is needed."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from homolog.engine.arrays import Floats
+from homolog.engine.errors import InputError
+from homolog.engine.formats import ShapeLike, find_shape_files, load, stem_of
+from homolog.engine.formats.catalogue import reading
+from homolog.engine.progress import Progress, portion, silent
+from homolog.engine.signatures.database import transaction
+from homolog.engine.signatures.neighbours import Neighbour, Neighbours, geometry_digest, is_close, similarities
+from homolog.engine.signatures.settings import DEFAULT_SEARCH, SearchSettings
+from homolog.engine.signatures.thumbnails import thumbnail
+from homolog.engine.storage import PathLike
+
+if TYPE_CHECKING:
+    from homolog.engine.signatures.encoding import Encoded
+    from homolog.engine.signatures.models import Model
+
+_NAMED_IN_NOTES = 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    name: str
+    size: float
+    missing: bool
+    """The file has gone. It is still found with the models that it was indexed with, and is stale for others."""
+
+
+@dataclass(frozen=True)
+class AddReport:
+    added: int
+    unchanged: int
+    failed: tuple[str, ...]
+    """One line for each file that was passed over, with the cause."""
+
+
+class _Matrix(NamedTuple):
+    revision: bytes
+    model: str
+    paths: list[str]
+    sizes: Floats
+    signatures: NDArray[np.float32]
+    lacking: list[Path]
+
+
+class Library:
+    """Signatures and thumbnails of files, which stay where they are. Any thread or process may use it at any time."""
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        """By default the file is `$HOMOLOG_LIBRARY`, or else `library.sqlite` in the platform's data folder."""
+        default = platformdirs.user_data_path("homolog", appauthor=False) / "library.sqlite"
+        self.path = Path(path or os.environ.get("HOMOLOG_LIBRARY") or default).absolute()
+        self._matrix: _Matrix | None = None
+
+    def __len__(self) -> int:
+        with transaction(self.path) as database:
+            return int(database.execute("SELECT count(*) FROM files").fetchone()[0])
+
+    def entries(self) -> list[Entry]:
+        with transaction(self.path) as database:
+            rows = database.execute("SELECT path, size FROM files JOIN shapes USING (content) ORDER BY path").fetchall()
+        return [Entry(Path(path), stem_of(path), size, not Path(path).is_file()) for path, size in rows]
+
+    def add(
+        self, paths: Iterable[PathLike], settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
+    ) -> AddReport:
+        """Index files and whole folders. Each file is kept as soon as it is done, and known content is not read again."""
+        from homolog.engine.signatures.encoding import open_model
+
+        files = [file.resolve() for file in find_shape_files(_listed(paths))]
+        return self._index(files, open_model(settings.model, settings.device), settings.seed, progress)
+
+    def remove(self, paths: Iterable[PathLike]) -> int:
+        """Forget these files, and all under these folders. The files themselves are left alone. Returns how many."""
+        chosen = {Path(path).resolve() for path in _listed(paths)}
+        doomed = [entry.path for entry in self.entries() if not chosen.isdisjoint([entry.path, *entry.path.parents])]
+        if doomed:
+            with transaction(self.path, write=True) as database:
+                for path in doomed:
+                    _point(database, path, None)
+        return len(doomed)
+
+    def search(
+        self, query: ShapeLike, settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
+    ) -> Neighbours:
+        """The entries most like `query`, itself included. Those indexed with another model are first computed again."""
+        from homolog.engine.signatures.encoding import encode, open_model
+
+        model = open_model(settings.model, settings.device)
+        return self.nearest(encode(query, model, settings.seed), model, settings, progress=progress)
+
+    def nearest(
+        self, query: "Encoded", model: "Model", settings: SearchSettings, *, progress: Progress = silent
+    ) -> Neighbours:
+        """`search`, for a query that is already encoded by `model`."""
+        with transaction(self.path) as database:
+            lacking = self._read_matrix(database, model).lacking
+        failed = self._index([path for path in lacking if path.is_file()], model, settings.seed, progress).failed
+        with transaction(self.path) as database:
+            matrix = self._read_matrix(database, model)
+            size = query.size if settings.match_size else None
+            scores = similarities(matrix.signatures, matrix.sizes, query.signature, size)
+            best = (
+                np.argpartition(-scores, settings.k)[: settings.k] if settings.k < len(scores) else range(len(scores))
+            )
+            ranked = sorted(best, key=lambda row: (-scores[row], matrix.paths[row]))
+            found = [_neighbour(database, matrix.paths[row], float(scores[row]), model.threshold) for row in ranked]
+        stale = [path for path in matrix.lacking if not path.is_file()]
+        gone = [each.path for each in found if each.path and not each.path.is_file()]
+        notes = [
+            *_note("Stale, and left out, as the file has gone and was indexed with another model", stale),
+            *_note("Left out, as the file can no longer be read", failed),
+            *_note("Found, but the file has gone", gone),
+        ]
+        return Neighbours(tuple(found), model.threshold, tuple(notes))
+
+    def _index(self, files: Sequence[Path], model: "Model", seed: int, progress: Progress) -> AddReport:
+        added, failed = 0, []
+        for number, file in enumerate(files):
+            report = portion(progress, number / len(files), (number + 1) / len(files))
+            report(0, f"Indexing {file.name}")
+            try:
+                added += self._index_file(file, model, seed, report)
+            except _BadFile as error:
+                failed.append(str(error))
+        return AddReport(added, len(files) - added - len(failed), tuple(failed))
+
+    def _index_file(self, file: Path, model: "Model", seed: int, progress: Progress) -> bool:
+        from homolog.engine.signatures.encoding import encode
+
+        with _blaming_the_file():
+            content = _content_digest(file)
+        key = content, model.fingerprint
+        with transaction(self.path) as database:
+            if _is_known(database, key) and _content_of(database, file) == content:
+                return False
+        with transaction(self.path, write=True) as database:
+            if _is_known(database, key):
+                _point(database, file, content)
+                return True
+        with _blaming_the_file():
+            shape = load(file, progress=lambda fraction, _: progress(fraction, f"Indexing {file.name}"))
+            encoded = encode(replace(shape, name=str(file)), model, seed)
+            if _content_digest(file) != content:
+                raise InputError(f"{file}: changed while it was being read")
+        picture, vector = thumbnail(shape), encoded.signature.astype("<f4").tobytes()
+        with transaction(self.path, write=True) as database:
+            database.execute("REPLACE INTO shapes VALUES (?, ?, ?)", (content, geometry_digest(shape), encoded.size))
+            database.execute("REPLACE INTO thumbnails VALUES (?, ?)", (content, picture))
+            database.execute("REPLACE INTO signatures (content, model, vector) VALUES (?, ?, ?)", (*key, vector))
+            _point(database, file, content)
+        return True
+
+    def _read_matrix(self, database: sqlite3.Connection, model: "Model") -> _Matrix:
+        (revision,) = database.execute("SELECT token FROM revision").fetchone()
+        matrix = self._matrix
+        if matrix is None or (matrix.revision, matrix.model) != (revision, model.fingerprint):
+            rows = database.execute(
+                "SELECT path, size, vector FROM files JOIN shapes USING (content)"
+                " LEFT JOIN signatures ON signatures.content = files.content AND model = ?",
+                (model.fingerprint,),
+            ).fetchall()
+            width = model.network.dimensions
+            usable = [row for row in rows if row[2] and len(row[2]) == 4 * width]
+            self._matrix = matrix = _Matrix(
+                revision,
+                model.fingerprint,
+                [row[0] for row in usable],
+                np.array([row[1] for row in usable]),
+                np.frombuffer(b"".join(row[2] for row in usable), "<f4").reshape(-1, width),
+                [Path(row[0]) for row in rows if not row[2]],
+            )
+        return matrix
+
+
+class _BadFile(Exception):
+    """A fault of one file, after which indexing goes on. A fault of the library itself ends it."""
+
+
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise _BadFile(str(error)) from error
+
+
+def _listed(paths: Iterable[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _content_digest(file: Path) -> str:
+    if any("\ud800" <= character <= "\udfff" for character in str(file)):
+        raise InputError(f"{str(file)!a}: the path is not valid text; rename the file")
+    with reading(file), file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+def _is_known(database: sqlite3.Connection, key: tuple[str, str]) -> bool:
+    return bool(database.execute("SELECT 1 FROM signatures WHERE content = ? AND model = ?", key).fetchone())
+
+
+def _content_of(database: sqlite3.Connection, file: Path) -> str | None:
+    row = database.execute("SELECT content FROM files WHERE path = ?", (str(file),)).fetchone()
+    return row[0] if row else None
+
+
+def _point(database: sqlite3.Connection, file: Path, content: str | None) -> None:
+    """Tie a path to its content, or to none, and drop the content that no path then holds."""
+    before = _content_of(database, file)
+    database.execute("DELETE FROM files WHERE path = ?", (str(file),))
+    if content:
+        database.execute("INSERT INTO files VALUES (?, ?)", (str(file), content))
+    if not database.execute("SELECT 1 FROM files WHERE content = ?", (before,)).fetchone():
+        for table in ("shapes", "thumbnails", "signatures"):
+            database.execute(f"DELETE FROM {table} WHERE content = ?", (before,))
+
+
+def _neighbour(database: sqlite3.Connection, path: str, similarity: float, threshold: float | None) -> Neighbour:
+    geometry, size, picture = database.execute(
+        "SELECT geometry, size, png FROM files JOIN shapes USING (content) LEFT JOIN thumbnails USING (content)"
+        " WHERE path = ?",
+        (path,),
+    ).fetchone()
+    return Neighbour(
+        name=stem_of(path),
+        path=Path(path),
+        similarity=similarity,
+        size=size,
+        thumbnail=picture,
+        origin="library",
+        geometry=geometry,
+        close=is_close(similarity, threshold),
+    )
+
+
+def _note(what: str, items: Sequence[object]) -> list[str]:
+    more = f"; and {len(items) - _NAMED_IN_NOTES:,} more" if len(items) > _NAMED_IN_NOTES else ""
+    return [f"{what}: {'; '.join(map(str, items[:_NAMED_IN_NOTES]))}{more}."] if items else []

@@ -1,0 +1,129 @@
+"""The two encoders. Each maps (batch, rows, channels), in any order of the rows, to unit vectors."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from homolog.engine.signatures.histograms import BINS, LEVELS
+from homolog.engine.signatures.settings import Architecture, Normalisation
+
+_HALF_TURNS = ((1.0, 1.0, 1.0), (1.0, -1.0, -1.0), (-1.0, 1.0, -1.0), (-1.0, -1.0, 1.0))
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture, dimensions: int) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.dimensions = self.scaled(dimensions)
+
+    def scaled(self, size: int) -> int:
+        return max(4, round(size * self.architecture.width))
+
+    def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
+        """The same examples as they might equally have been given."""
+        return rows
+
+    def encode(self, rows: Tensor) -> Tensor:
+        """The signatures, once trained."""
+        signatures: Tensor = self(rows)
+        return signatures
+
+
+class PointNet(Network):
+    """The paper's encoder: a shared MLP, a max pool and an MLP."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture, 1024)
+        first, second, pooled, hidden = map(self.scaled, (64, 128, 1024, 512))
+        self.shared = shared_mlp([9 if architecture.moments else 3, first, second, pooled], architecture.normalisation)
+        self.head = nn.Sequential(nn.Linear(pooled, hidden), nn.ReLU(), nn.Linear(hidden, self.dimensions))
+        # With torch's default, all signatures start out nearly equal, and training stalls.
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight)
+                nn.init.normal_(layer.bias, std=0.1)
+
+    def forward(self, points: Tensor) -> Tensor:
+        if self.architecture.moments:
+            points = torch.cat([points, points * points, points * points.roll(1, dims=-1)], dim=-1)
+        return functional.normalize(self.head(self.shared(points).max(dim=1).values), dim=-1)
+
+    def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
+        if self.architecture.pca:
+            flips = torch.tensor(_HALF_TURNS)[torch.randint(4, (len(rows), 1), generator=random)]
+            return rows * flips.to(rows.device)
+        return rows @ random_rotations(len(rows), random).to(rows.device) if rotate else rows
+
+    def encode(self, rows: Tensor) -> Tensor:
+        flips = rows.new_tensor(_HALF_TURNS if self.architecture.pca else _HALF_TURNS[:1])
+        return functional.normalize(torch.stack([self(rows * flip) for flip in flips]).sum(dim=0), dim=-1)
+
+
+class LocalNet(Network):
+    """A shared MLP over the anchors' histograms, pooled by a mean and by attention, then an MLP.
+
+    Attention lets each channel follow one part of the shape, and pass over anchors spoilt by a cut or by contact.
+    """
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture, 128)
+        width, hidden = self.scaled(256), self.scaled(768)
+        self.first = shared_mlp([BINS, width, width], architecture.normalisation)
+        self.context = nn.Linear(width, width)
+        self.second = shared_mlp([width, width], architecture.normalisation)
+        self.values, self.attention = nn.Linear(width, width), nn.Linear(width, width)
+        self.standardise = nn.BatchNorm1d(2 * width, momentum=0.02, eps=1e-6)
+        self.head = nn.Sequential(
+            nn.Linear(2 * width, hidden),
+            nn.GELU(),
+            nn.Linear(hidden, hidden),
+            nn.GELU(),
+            nn.Linear(hidden, self.dimensions),
+        )
+        self.shortcut = nn.Linear(2 * width, self.dimensions, bias=False)
+
+    def forward(self, histograms: Tensor) -> Tensor:
+        # Half precision serves the anchors in training, where its errors average out, but never the pooled features.
+        half = self.training and histograms.is_cuda
+        with torch.autocast("cuda", torch.bfloat16, enabled=half):
+            features = self.first(histograms.to(torch.bfloat16 if half else torch.float32) * (8 / LEVELS) - 0.5)
+            features = features + self.second(features + self.context(features.mean(dim=1, keepdim=True)))
+            values, weights = self.values(features), torch.sigmoid(self.attention(features))
+        total, weighted, mean = (x.mean(dim=1, dtype=torch.float32) for x in (weights, weights * values, features))
+        pooled = self.standardise(torch.cat([mean, weighted / (total + 0.01)], dim=1))
+        return functional.normalize(self.head(pooled) + self.shortcut(pooled), dim=-1)
+
+
+def build_network(architecture: Architecture) -> Network:
+    return LocalNet(architecture) if architecture.encoder == "local" else PointNet(architecture)
+
+
+def shared_mlp(sizes: list[int], normalisation: Normalisation) -> nn.Sequential:
+    """Layers that treat every row alike."""
+    layers: list[nn.Module] = []
+    for before, after in pairwise(sizes):
+        layers.append(nn.Linear(before, after))
+        if normalisation != "none":
+            layers.append(_AcrossRows(after, normalisation))
+        layers.append(nn.ReLU())
+    return nn.Sequential(*layers)
+
+
+def random_rotations(count: int, random: torch.Generator) -> Tensor:
+    """(count, 3, 3), uniform over all rotations."""
+    first, second = torch.randn(2, count, 3, generator=random)
+    first = functional.normalize(first, dim=-1)
+    second = functional.normalize(torch.linalg.cross(first, second), dim=-1)
+    return torch.stack([first, second, torch.linalg.cross(first, second)], dim=1)
+
+
+class _AcrossRows(nn.Module):
+    def __init__(self, channels: int, normalisation: Normalisation) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(channels) if normalisation == "batch" else nn.InstanceNorm1d(channels, affine=True)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        normalised: Tensor = self.norm(rows.mT).mT
+        return normalised

@@ -1,0 +1,107 @@
+"""Step 3: train both shipped encoders, while all spare cores make new shapes for them."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import typer
+from numpy.typing import NDArray
+
+from homolog.engine.errors import InputError
+from homolog.engine.signatures.inputs import rows_of
+from homolog.engine.signatures.settings import MODELS, Architecture, TrainingSettings
+from homolog.engine.signatures.surfels import Resampler
+from recipes.families import GROUP_IDENTITIES, VIEWS, Families
+
+LOCAL = TrainingSettings(identities=24 * GROUP_IDENTITIES, poses=VIEWS, points=384, steps=10**6)
+POINTNET = TrainingSettings(identities=8 * GROUP_IDENTITIES, poses=VIEWS, points=512, steps=10**6, learning_rate=1e-3)
+
+
+class Rows(NamedTuple):
+    family: int
+    by_encoder: dict[str, list[NDArray[Any]]]
+
+
+def main(
+    rigs: Path, output: Path, minutes: float = 6, pointnet_minutes: float = 0.5, most_shapes: int = 200_000
+) -> None:
+    import torch
+
+    from homolog.engine.signatures.examples import Examples
+    from homolog.engine.signatures.models import save_model
+    from homolog.engine.signatures.networks import build_network
+    from homolog.engine.signatures.training import train
+
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    examples = {encoder: Examples(most_shapes, device) for encoder in MODELS}
+    said = ""
+
+    with supply(rigs) as made:
+
+        def top_up(fraction: float, message: str, /) -> None:
+            nonlocal said
+            while examples["local"].count + GROUP_IDENTITIES * VIEWS <= most_shapes and (group := next(made)):
+                for encoder in MODELS:
+                    examples[encoder].add(group.by_encoder[encoder], group.family)
+            if message != said and "000," in message:
+                print(said := message, f"on {examples['local'].count:,} shapes", flush=True)
+
+        while examples["local"].count < min(most_shapes // 2, 4_000):
+            top_up(0, "")
+            time.sleep(0.1)
+        for encoder, settings, share in (("local", LOCAL, minutes), ("pointnet", POINTNET, pointnet_minutes)):
+            torch.manual_seed(0)
+            network = build_network(Architecture(encoder=encoder))
+            train(network, examples[encoder], replace(settings, minutes=share), progress=top_up)
+            save_model(output / f"{encoder}.safetensors", network)
+
+
+@contextmanager
+def supply(rigs: Path) -> Iterator[Iterator[Rows | None]]:
+    """Yield an endless iterator of new groups, which gives None whenever none is ready."""
+    workers = max(1, (os.cpu_count() or 1) - 1)
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    pool, seeds = ProcessPoolExecutor(workers, get_context("spawn"), os.nice, (5,)), count()
+
+    def made() -> Iterator[Rows | None]:
+        waiting: deque[Future[Rows | None]] = deque()
+        while True:
+            waiting.extend(pool.submit(make_rows, rigs, next(seeds)) for _ in range(4 * workers - len(waiting)))
+            yield waiting.popleft().result() if waiting[0].done() else None
+
+    try:
+        yield made()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def make_rows(rigs: Path, seed: int) -> Rows | None:
+    """One group as each encoder reads it, or None where chance made a sliver that has no signature."""
+    random = np.random.default_rng(seed)
+    group = _families(rigs).group(random)
+    rows: dict[str, list[NDArray[Any]]] = {encoder: [] for encoder in MODELS}
+    for shape in (view for views in group.identities for view in views):
+        try:
+            resampler = Resampler(shape, random)
+        except InputError:
+            return None
+        surfels = resampler.draw()
+        for encoder in MODELS:
+            rows[encoder].append(rows_of(surfels, resampler.size, Architecture(encoder=encoder), random))
+    return Rows(group.family, {encoder: np.split(np.array(rows[encoder]), GROUP_IDENTITIES) for encoder in rows})
+
+
+_families = cache(Families)
+
+if __name__ == "__main__":
+    typer.run(main)
