@@ -80,6 +80,11 @@ def shape_from_arrays(arrays: Mapping[str, Any]) -> Shape:
     return Shape(mesh.vertices[origins], triangles, segments, origins, repairs, mesh, str(arrays["name"]))
 
 
+def holds_shape(path: Path) -> bool:
+    with open_npz(path, "NumPy archive") as arrays:
+        return "vertices" in arrays and "format" not in arrays
+
+
 def read(path: Path, progress: Progress) -> Mesh:
     with open_npz(path, "NumPy archive") as arrays:
         if "mesh_version" in arrays:

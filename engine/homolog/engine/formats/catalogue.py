@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from homolog.engine.errors import Cancelled, HomologError, InputError
+from homolog.engine.formats.text import read_head
 from homolog.engine.shapes.shape import Kind
 from homolog.engine.storage import PathLike
 
@@ -24,15 +25,19 @@ class Format(NamedTuple):
     """What may be saved in it."""
     signature: bytes = b""
     """A pattern for first bytes that only this format has."""
+    writer: str = ""
+    """The module with `write`, where that is another."""
 
 
 FREESURFER_SUFFIXES = (".pial", ".white", ".inflated", ".sphere", ".orig", ".smoothwm", ".midthickness", ".surf")
 FREESURFER = Format("FreeSurfer", "freesurfer", FREESURFER_SUFFIXES, ("surface",), rb"\xff\xff\xfe")
 POINT_TABLE = Format("point table", "point_table", (".csv", ".tsv", ".txt", ".xyz", ".asc", ".pts"), ("points",))
 LANDMARKS = Format("landmark", "landmarks", (".fcsv", ".mrk.json", ".json", ".tps"), ("points",))
-VTK = Format("VTK", "vtk", (".vtk", ".vtp", ".vtu"), ALL_KINDS, rb"# vtk DataFile|(<\?xml[^>]*>\s*)?<VTKFile")
+VTK = Format(
+    "VTK", "vtk", (".vtk", ".vtp", ".vtu"), ALL_KINDS, rb"# vtk DataFile|(<\?xml[^>]*>\s*)?<VTKFile", "vtk_data"
+)
 FORMATS = (
-    Format("PLY", "ply", (".ply",), ALL_KINDS, rb"ply\s+(format|comment) "),
+    Format("PLY", "ply", (".ply",), ALL_KINDS, rb"ply\s+(format|comment) ", "ply_writer"),
     Format("OBJ", "obj", (".obj",), ALL_KINDS, rb"(?s:.*)\nv +\S+ +\S+ +\S+\s+v "),
     Format("STL", "stl", (".stl",), ("surface",), rb"solid[^\n]*\s+facet normal"),
     Format("OFF", "off", (".off", ".coff", ".noff"), ("surface", "points"), rb"(ST)?C?N?OFF\s+\d+ \d+"),
@@ -85,8 +90,7 @@ def format_of(path: Path) -> Format:
     size = path.stat().st_size
     if size > MAX_FILE_BYTES:
         raise InputError(f"is {size / 2**30:.1f} GiB, above the limit of {MAX_FILE_BYTES >> 30} GiB")
-    with path.open("rb") as file:
-        head = file.read(1024)
+    head = read_head(path)
     if size <= len(head) and not head.strip():
         raise InputError("is empty")
     named = named_format(path)

@@ -1,6 +1,5 @@
 """FreeSurfer surfaces, through nibabel, in their stored coordinates."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,6 @@ QUAD_MAGICS = (b"\xff\xff\xff", b"\xff\xff\xfd")
 VOLUME = "freesurfer_"
 """Prefixes the fields that place the surface in its scan."""
 
-warnings.filterwarnings("ignore", "No volume information|Unknown extension code", module="nibabel")
-
 
 def read(path: Path, progress: Progress) -> Mesh:
     with path.open("rb") as file:
@@ -29,11 +26,12 @@ def read(path: Path, progress: Progress) -> Mesh:
                 raise InputError(f"is truncated: it declares {face_count:,} triangles and is too short for them")
         elif magic not in QUAD_MAGICS:
             raise InputError("is not a FreeSurfer surface: it does not begin as one")
-    vertices, faces, volume = read_geometry(path, read_metadata=True)
+    has_volume = b"valid =" in path.read_bytes()[-(1 << 16) :]  # Asked for one in vain, nibabel prints a warning.
+    vertices, faces, *volumes = read_geometry(path, read_metadata=has_volume)
     return build_mesh(
         vertices,
         Cells.of_rows(as_indices(faces)),
-        field_data={VOLUME + name: np.atleast_1d(value) for name, value in volume.items()},
+        field_data={VOLUME + name: np.atleast_1d(value) for each in volumes for name, value in each.items()},
         convention="LPS" if b"SPACE=LPS" in stamp else "RAS",
     )
 

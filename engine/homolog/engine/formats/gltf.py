@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import trimesh
+from trimesh.resolvers import FilePathResolver
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import NO_CELLS, build_mesh, joined, single_precision
@@ -16,10 +18,20 @@ COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_me
 UNREAD_MODES = {2: "line loops", 3: "line strips", 6: "triangle fans"}
 
 
+class _Neighbours(FilePathResolver):
+    """The files beside a .gltf, whose names it spells as in a URL. Nothing is ever fetched."""
+
+    def get(self, name: str) -> Any:
+        try:
+            return super().get(unquote(name))
+        except FileNotFoundError:
+            raise InputError(f"needs the file {unquote(name)[:100]!r} beside it") from None
+
+
 def read(path: Path, progress: Progress) -> Mesh:
     tree, file_type = _read_tree(path)
     _refuse_what_trimesh_skips(tree)
-    scene = trimesh.load_scene(str(path), file_type, process=False, skip_materials=True)
+    scene = trimesh.load_scene(str(path), file_type, _Neighbours(str(path)), process=False, skip_materials=True)
     parts = [(scene.graph[node][0], scene.geometry[scene.graph[node][1]]) for node in scene.graph.nodes_geometry]
     parts = parts or [(np.eye(4), part) for part in scene.geometry.values()]
     check_size(vertices=sum(len(part.vertices) for _, part in parts))

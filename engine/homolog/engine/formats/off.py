@@ -1,6 +1,7 @@
 """OFF with its colours, normals and texture coordinates, most of which the libraries refuse."""
 
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,12 @@ HEADER = re.compile(
 
 
 def read(path: Path, progress: Progress) -> Mesh:
-    data = text.read_ascii(path)
-    header = HEADER.match(data)
+    header = HEADER.match(text.plain_lines(text.read_head(path, 1 << 20).removeprefix(BOM_UTF8)))
     if not header:
         raise InputError("is not a text OFF file: it does not begin with 'OFF' and the numbers of vertices and faces")
     flags, vertex_count, face_count = header["flags"] or b"", int(header["vertices"]), int(header["faces"])
     check_size(vertices=vertex_count, triangles=face_count)
+    data = text.read_ascii(path)
     rows = text.read_rows(data[header.end() :], progress)
     vertex_rows, face_rows = rows.part(0, vertex_count, "vertices"), rows.part(vertex_count, face_count, "faces")
 

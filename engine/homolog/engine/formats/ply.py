@@ -12,15 +12,24 @@ from numpy.typing import NDArray
 from homolog.engine.arrays import Indices
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import NO_CELLS, as_indices, build_mesh, joined, spans, strip_triangles
-from homolog.engine.formats.text import CHUNK_ROWS, Rows, eight_bit, plain_lines, read_rows, tagged_convention
+from homolog.engine.formats.text import (
+    CHUNK_ROWS,
+    Rows,
+    eight_bit,
+    plain_lines,
+    read_head,
+    read_rows,
+    tagged_convention,
+)
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import COLOURS, NORMALS, Cells, Mesh, check_size
+from homolog.engine.shapes.mesh import COLOURS, NORMALS, TEXTURE, Cells, Mesh, check_size
 
 TYPE_NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
 TYPE_NAMES |= {"f4": "float", "f8": "double"}
 TYPES = {name: code for code, name in TYPE_NAMES.items()}
 TYPES |= {np.dtype(code).name: code for code in (*TYPE_NAMES, "i8", "u8")}
 BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+LONGEST_HEADER = 1 << 20
 CHANNELS = ("red", "green", "blue", "alpha")
 NORMAL_COLUMNS = ("nx", "ny", "nz")
 
@@ -51,16 +60,17 @@ Record: TypeAlias = dict[str, NDArray[Any] | Lists]
 
 
 def read(path: Path, progress: Progress) -> Mesh:
-    data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-    first_line = re.match(rb"\s*ply[ \t]*(\r\n|\r|\n)", data, re.IGNORECASE)
+    head = read_head(path, LONGEST_HEADER)
+    first_line = re.match(rb"(?:\xef\xbb\xbf)?\s*ply[ \t]*(\r\n|\r|\n)", head, re.IGNORECASE)
     if not first_line:
         raise InputError("is not a PLY file: it does not begin with 'ply'")
     # Binary data may begin with a byte that looks like a line end, so a lone CR is only one where the header's are.
-    end = re.search(rb"[\r\n][ \t]*end_header[ \t]*" + (rb"\r" if first_line[1] == b"\r" else rb"\r?\n"), data)
+    end = re.search(rb"[\r\n][ \t]*end_header[ \t]*" + (rb"\r" if first_line[1] == b"\r" else rb"\r?\n"), head)
     if not end:
         raise InputError("is truncated: its header has no end")
-    header, position = data[: end.start()], end.end()
+    header, position = head[: end.start()], end.end()
     encoding, elements = _parse_header(header)
+    data = path.read_bytes()
     rows = read_rows(plain_lines(data[position:]).rstrip(b"\0\x1a"), progress) if encoding == "ascii" else None
     records: dict[str, Record] = {}
     line = 0
@@ -206,7 +216,7 @@ def _assemble(records: dict[str, Record], header: bytes) -> Mesh:
 def _corner_lists(record: Record) -> Cells:
     if not record:
         return NO_CELLS
-    for name in ("vertex_indices", "vertex_index", *(name for name in record if name != "texcoord")):
+    for name in ("vertex_indices", "vertex_index", *(name for name in record if name != TEXTURE)):
         if isinstance(lists := record.get(name), Lists):
             del record[name]
             return Cells(lists.sizes, as_indices(lists.values).ravel())

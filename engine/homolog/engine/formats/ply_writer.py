@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from homolog.engine.formats.cells import lossless_floats
 from homolog.engine.formats.ply import CHANNELS, NORMAL_COLUMNS, TYPE_NAMES
 from homolog.engine.formats.text import runs
-from homolog.engine.shapes.mesh import NORMALS, Arrays, Mesh, colours_of
+from homolog.engine.shapes.mesh import NORMALS, TEXTURE, Arrays, Mesh, colours_of
 
 Columns = dict[str, NDArray[Any]]
 """One property each; a two-dimensional one is written as a list."""
@@ -44,8 +44,8 @@ def _columns(arrays: Arrays, columns: Columns) -> Columns:
             continue
         table = _storable(array).reshape(len(array), -1)
         word = re.sub(r"\s", "_", name) or "array"
-        if name == "texcoord":
-            columns[name] = table
+        if name == TEXTURE and table.shape[1] < 256:
+            columns[name] = table.astype("<f4")  # MeshLab knows no other type for it.
             continue
         names = [f"{word}_{k}" for k in range(table.shape[1])] if table.shape[1] > 1 else [word]
         if array is colours or (name == NORMALS and len(names) == 3):

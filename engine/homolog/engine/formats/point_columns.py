@@ -122,7 +122,7 @@ def _headless(line: int, rows: list[list[str]]) -> Layout:
     if len(numeric) > 3 and _counts_up([cells[numeric[0]] for cells in rows]):
         counter, *numeric = numeric
         label = counter if label is None else label
-    if len(numeric) < 2:
+    if len(numeric) < 2 or (len(numeric) == 2 and any(k > numeric[0] for k in texts)):
         raise InputError("holds no points: its columns mix words and numbers")
     return Layout(line, [""] * width, numeric[:3], label, None, None)
 

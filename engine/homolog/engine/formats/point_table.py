@@ -15,7 +15,7 @@ from homolog.engine.formats.numerals import Mark, decimal_mark, is_missing, is_n
 from homolog.engine.formats.point_columns import Layout, find_layout, is_comment, plain_name
 from homolog.engine.formats.tables import SAMPLE_LINES, Row, cell_text, split_rows, write_rows
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import COLOURS, NORMALS, Convention, Mesh, check_size, colours_of
+from homolog.engine.shapes.mesh import COLOURS, MAX_VERTICES, NORMALS, Convention, Mesh, check_size, colours_of
 
 LABEL, SPECIMEN = "label", "specimen"
 COLOUR_NAMES = (("red", "green", "blue"), ("r", "g", "b"))
@@ -69,6 +69,7 @@ def holds_shape(path: Path) -> bool:
 
 
 def read_points(path: Path, progress: Progress) -> PointTable:
+    check_size(vertices=text.count_in(path, b"\n", MAX_VERTICES))
     with text.open_text(path) as file:
         separator, rows = _rows(file, path)
         sample = list(islice(rows, SAMPLE_LINES))
@@ -87,7 +88,6 @@ def read_points(path: Path, progress: Progress) -> PointTable:
             mark = mark or decimal_mark(chain.from_iterable(columns[k] for k in layout.axes), separator)
             blocks.append([_parse_column(k, column, layout, mark, lines) for k, column in enumerate(columns)])
             count += len(block)
-            check_size(vertices=count)
     if path.suffix.lower() in (".pts", ".xyz") and count < sum(declared):
         raise InputError(f"is truncated: it declares {sum(declared):,} points and holds {count:,}")
     values = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import catalogue
-from homolog.engine.formats.catalogue import FORMATS, Format, format_of, named_format, naming, reading, stem_of
+from homolog.engine.formats.catalogue import FORMATS, format_of, named_format, naming, reading, stem_of
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.shapes.shape import Kind, Shape
 from homolog.engine.storage import PathLike, atomic_write
@@ -28,7 +28,7 @@ def load(path: PathLike, *, progress: Progress = silent) -> Shape:
     message = f"Reading {path.name}"
     reported = portion(progress, 0, 0.8)
     with reading(path), np.errstate(all="ignore"):
-        mesh = _module(format_of(path)).read(path, lambda fraction, _: reported(fraction, message))
+        mesh = _module(format_of(path).module).read(path, lambda fraction, _: reported(fraction, message))
         progress(0.8, message)
         return Shape.from_mesh(mesh, stem_of(path))
 
@@ -36,7 +36,7 @@ def load(path: PathLike, *, progress: Progress = silent) -> Shape:
 def prepare_to_load(paths: Iterable[PathLike]) -> None:
     """Start, in the background, what reading these files will need. Worth calling before a slow import."""
     if any(named_format(path) is catalogue.VTK for path in paths):
-        _module(catalogue.VTK).warm_up()
+        _module(catalogue.VTK.module).warm_up()
 
 
 def as_shape(shape: ShapeLike) -> Shape:
@@ -79,7 +79,7 @@ def save(shape: Shape, path: PathLike) -> None:
         what = "points" if shape.kind == "points" else f"a {shape.kind}"
         raise InputError(f"{path}: {what} cannot be saved under this suffix; use one of {choices} .vtp")
     with naming(path), atomic_write(path) as draft:
-        _module(chosen).write(shape.original, draft)
+        _module(chosen.writer or chosen.module).write(shape.original, draft)
 
 
 def find_shape_files(paths: Iterable[PathLike]) -> list[Path]:
@@ -98,12 +98,12 @@ def _holds_shape(path: Path) -> bool:
     named = named_format(path)
     if named is None or named is catalogue.LANDMARKS:
         return False
-    recognises = getattr(_module(named), "holds_shape", None)  # Some suffixes are also used for other things.
+    recognises = getattr(_module(named.module), "holds_shape", None)  # Some suffixes are also used for other things.
     try:
         return path.is_file() and (recognises is None or bool(recognises(path)))
     except (OSError, InputError):
         return False
 
 
-def _module(chosen: Format) -> Any:
-    return import_module(f"homolog.engine.formats.{chosen.module}")
+def _module(name: str) -> Any:
+    return import_module(f"homolog.engine.formats.{name}")

@@ -22,6 +22,7 @@ SCHEMA = (
 """Slicer reads the format's version from this name; nothing is fetched."""
 FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 SLICER_3_COLUMNS = "label,x,y,z,sel,vis"
+UNPLACED = ("undefined", "missing", "preview")
 CONVENTIONS: dict[str, Convention] = {"RAS": "RAS", "0": "RAS", "LPS": "LPS", "1": "LPS"}
 
 
@@ -39,7 +40,7 @@ def read_json(path: Path, name: str) -> Landmarks:
     for markup, convention in zip(tree["markups"], conventions, strict=True):
         for point in markup.get("controlPoints", ()):
             labels.append(str(point.get("label", "")))
-            defined = point.get("positionStatus", "defined") == "defined" and point.get("position")
+            defined = point.get("positionStatus") not in UNPLACED and point.get("position")
             position = np.array(point["position"] if defined else [math.nan] * 3, np.float64).reshape(1, 3)
             points.append(position if convention == conventions[0] else position * FLIP)
     return Landmarks.from_rows(labels, np.concatenate(points), conventions[0], name)

@@ -11,7 +11,7 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats import text
 from homolog.engine.formats.cells import fits_single_precision
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import Mesh, check_size
+from homolog.engine.shapes.mesh import MAX_TRIANGLES, Mesh, check_size
 from homolog.engine.shapes.repair import first_equal_vertices
 
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
@@ -21,8 +21,7 @@ SOLID = re.compile(rb"solid[^\n]*")
 
 
 def read(path: Path, progress: Progress) -> Mesh:
-    with path.open("rb") as file:
-        head = file.read(1024)
+    head = text.read_head(path)
     is_text = b"\0" not in head and re.match(rb"(\xef\xbb\xbf)?\s*solid", head, re.IGNORECASE)
     corners = (_read_text(path, progress) if is_text else _read_binary(path, head)).reshape(-1, 3).astype(np.float64)
     if not len(corners):
@@ -50,6 +49,7 @@ def _read_binary(path: Path, head: bytes) -> NDArray[Any]:
 
 
 def _read_text(path: Path, progress: Progress) -> NDArray[Any]:
+    check_size(triangles=text.count_in(path, b"endloop", MAX_TRIANGLES))
     data = text.read_ascii(path).lower()
     parts = [
         text.parse_rows(b"\n".join(VERTEX.findall(SOLID.sub(b"", chunk)))) for chunk in text.chunks(data, progress)

@@ -1,6 +1,7 @@
 """What the text formats share: lines of numbers in and out, and Slicer's tag of the convention."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -52,9 +53,22 @@ def open_text(path: PathLike, newline: str | None = None) -> TextIO:
     return Path(path).open(encoding="utf-8-sig", errors="backslashreplace", newline=newline)
 
 
+def read_head(path: Path, size: int = 1024) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def count_in(path: Path, marker: bytes, limit: int) -> int:
+    """How often `marker` occurs, near enough to refuse a text file past `limit` without parsing it."""
+    if path.stat().st_size < limit * len(marker):
+        return 0
+    with path.open("rb") as file:
+        return sum(block.count(marker) for block in iter(lambda: file.read(CHUNK_BYTES), b""))
+
+
 def read_ascii(path: Path) -> bytes:
     """A text format's bytes with plain line ends. Only comments and names may be other than ASCII."""
-    return plain_lines(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    return plain_lines(path.read_bytes().removeprefix(BOM_UTF8))
 
 
 def plain_lines(data: bytes) -> bytes:

@@ -20,6 +20,7 @@ import numpy as np
 
 from homolog.engine.errors import HomologError, InputError
 from homolog.engine.formats.archive import mesh_from_arrays
+from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import Mesh, check_size
 
@@ -102,8 +103,7 @@ def _take_child() -> _Child:
 
 
 def read(path: Path, progress: Progress) -> Mesh:
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
+    head = read_head(path, 1 << 16)
     if not re.search(rb"# vtk DataFile|<VTKFile", head[:1024], re.IGNORECASE):
         raise InputError("is not a VTK file: it does not begin as one")
     for what, count in COUNT.findall(head):
@@ -122,9 +122,3 @@ def read(path: Path, progress: Progress) -> Mesh:
         raise
     _idle.append(child)
     return mesh
-
-
-def write(mesh: Mesh, path: Path) -> None:
-    from homolog.engine.formats import vtk_data
-
-    vtk_data.write(mesh, path)

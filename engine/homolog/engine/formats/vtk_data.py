@@ -16,7 +16,7 @@ from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import NO_CELLS, build_mesh, joined, lossless_floats, strip_triangles
-from homolog.engine.formats.text import tagged_convention
+from homolog.engine.formats.text import read_head, tagged_convention
 from homolog.engine.shapes.mesh import NORMALS, Arrays, Cells, Mesh, check_indices, colours_of
 
 ORIGINAL_IDS = "homolog-original-ids"
@@ -26,8 +26,7 @@ def read_unguarded(path: Path) -> Mesh:
     """A damaged file can crash the process that calls this."""
     complaints = core.vtkStringOutputWindow()
     core.vtkOutputWindow.SetInstance(complaints)
-    with path.open("rb") as file:
-        head = file.read(1024)
+    head = read_head(path)
     reader: Any
     if b"<VTKFile" in head or b"<?xml" in head:
         reader = vtkIOXML.vtkXMLUnstructuredGridReader() if b"Unstructured" in head else vtkIOXML.vtkXMLPolyDataReader()

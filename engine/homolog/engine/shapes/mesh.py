@@ -17,6 +17,8 @@ MAX_TRIANGLES = 30_000_000
 MAX_VERTICES = 50_000_000
 
 NORMALS = "Normals"
+TEXTURE = "texcoord"
+"""For each face, u and v at each of its corners."""
 COLOURS = {3: "RGB", 4: "RGBA"}
 """The names of the array of 8-bit colours, by its number of channels."""
 
@@ -82,7 +84,9 @@ def check_size(*, vertices: int = 0, triangles: int = 0) -> None:
     """Refuse a mesh past the limits. Readers call this on a header's counts, before they allocate."""
     for count, limit, what in ((vertices, MAX_VERTICES, "vertices"), (triangles, MAX_TRIANGLES, "faces")):
         if count > limit:
-            raise InputError(f"declares {count:,} {what}, above the limit of {limit:,}; it is damaged or too large")
+            raise InputError(
+                f"has or declares {count:,} {what}, above the limit of {limit:,}; it is damaged or too large"
+            )
 
 
 def check_indices(indices: Indices, vertex_count: int, cell: str) -> None:

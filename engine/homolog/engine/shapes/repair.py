@@ -14,6 +14,8 @@ FAR = 1e30
 """Scanners mark a missed point with NaN, infinity or the largest float."""
 FLAT = 1e-12
 """A triangle this much thinner than it is long has no normal to speak of."""
+MIXER = 0x9E3779B97F4A7C15
+"""An odd number with no pattern in its bits, for hashing."""
 BLOCK = 1 << 14
 """Rows at a time, so that temporaries stay in the cache."""
 
@@ -133,7 +135,7 @@ def _first_equal(columns: Sequence[NDArray[Any]]) -> Indices:
     for column in columns:
         keys ^= column
         keys ^= keys >> 32
-        keys *= 0x9E3779B97F4A7C15
+        keys *= MIXER
     bits = count.bit_length()
     keys = np.sort(keys >> bits << bits | first.view(np.uint64))
     hashes = keys >> bits
