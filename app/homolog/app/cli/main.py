@@ -6,6 +6,7 @@ import typer
 
 from homolog.app.cli.common import explain
 from homolog.app.cli.info import info
+from homolog.app.cli.window import demo, open_files, render
 from homolog.engine.errors import HomologError
 
 app = typer.Typer(
@@ -15,6 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.callback()(lambda: None)
+app.command("open")(open_files)
+app.command("demo")(demo)
+app.command("render")(render)
 app.command("info")(info)
 
 

@@ -1,0 +1,74 @@
+"""Opens shapes and landmarks."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from homolog.app.jobs.pool import Job
+from homolog.app.jobs.service import Service
+from homolog.app.state.items import Item
+from homolog.app.state.numbers import count
+from homolog.app.state.opening import files_in, landmark_owner, load_item, separate
+from homolog.engine.errors import HomologError
+from homolog.engine.formats import load_landmarks
+from homolog.engine.progress import portion
+from homolog.engine.shapes.landmarks import Landmarks
+
+MAX_SHOWN_AT_ONCE = 4
+"""Of a larger batch only the first is shown, since a pile of shapes hides them all."""
+
+
+class Loading(Service):
+    def open(self, paths: Sequence[Path], shown: int | None = None, then: Callable[[], object] | None = None) -> None:
+        """Open files and folders. Each shape appears as soon as it is read, and a bad file fails alone."""
+        work = partial(self._read, list(paths), shown)
+        self.pool.submit(f"open {uuid.uuid4()}", "Opening", work, lambda _: then and then())
+
+    def open_landmarks(self, path: Path, item: Item) -> None:
+        work = partial(self._read_landmarks, path, item)
+        self.pool.submit(f"landmarks {item.key}", "Opening landmarks", work, keys=[item.key])
+
+    def _read(self, paths: list[Path], shown: int | None, job: Job) -> None:
+        files: list[Path] = []
+        for path in paths:
+            with self._alone(job):
+                files += files_in(path)
+        shapes, marks = separate(files, has_shapes=bool(self.document.items))
+        shown = shown or (MAX_SHOWN_AT_ONCE if len(shapes) <= MAX_SHOWN_AT_ONCE else 1)
+        opened: list[str] = []
+        for index, path in enumerate(shapes):
+            with self._alone(job):
+                item = load_item(path, portion(job, index / len(shapes), (index + 1) / len(shapes)))
+                opened.append(item.key)
+                job.ask(partial(self._add, replace(item, visible=len(opened) <= shown), opened[0], job))
+        for path in marks:
+            with self._alone(job):
+                self._read_landmarks(path, landmark_owner(self.document, path, len(marks) == 1), job)
+
+    @contextmanager
+    def _alone(self, job: Job) -> Iterator[None]:
+        try:
+            yield
+        except HomologError as error:
+            job.post(partial(self.store.notify, str(error), "error"))
+
+    def _add(self, item: Item, first: str, job: Job) -> None:
+        before = self.document
+        document = replace(before.adding(item), beside=None, spotlight=None, landmark=None)
+        if item.key != first:
+            document = replace(document, selected=before.selected)
+        elif document.split and item.key not in (document.source_key, document.target_key):
+            document = document.with_view(side_by_side=False)
+        self.store.edit("Open", document.fitted() if item.visible else document, gesture=job.channel)
+        self.store.notify(" ".join([f"Opened {item.path}.", *item.shape.repairs]), "log")
+
+    def _read_landmarks(self, path: Path, item: Item, job: Job) -> None:
+        job.post(partial(self._attach, item, load_landmarks(path, on=item.shape), path))
+
+    def _attach(self, item: Item, landmarks: Landmarks, path: Path) -> None:
+        document = self.document.with_items([item.key], landmarks=landmarks, landmarks_path=str(path.resolve()))
+        self.store.edit("Open landmarks", replace(document, landmark=None).with_view(landmarks=True))
+        self.store.notify(f"Put {count(len(landmarks.labels), 'landmark')} from {path.name} on {item.name}.")

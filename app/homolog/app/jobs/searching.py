@@ -1,0 +1,161 @@
+"""Finds the current shape's neighbours, and keeps the user's library."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+
+from homolog.app.jobs.pool import Job, Pool
+from homolog.app.jobs.service import Service
+from homolog.app.state.document import Document
+from homolog.app.state.items import SHAPE_COLOURS, Item
+from homolog.app.state.numbers import count
+from homolog.app.state.opening import load_item
+from homolog.app.state.store import Store
+from homolog.engine.errors import InputError
+from homolog.engine.shapes.shape import Shape
+from homolog.engine.signatures.neighbours import Neighbour, Neighbours
+from homolog.engine.signatures.settings import SearchSettings
+
+if TYPE_CHECKING:
+    from homolog.engine.signatures.library import AddReport, Library
+
+SEARCH, PREVIEW = "search", "preview neighbour"
+
+
+def _question(document: Document) -> tuple[Shape, SearchSettings, tuple[Shape, ...]] | None:
+    if document.current is None:
+        return None
+    return document.current.shape, document.search, tuple(item.shape for item in document.items)
+
+
+class Searching(Service):
+    changed = Signal()
+
+    def __init__(self, store: Store, pool: Pool) -> None:
+        super().__init__(store, pool)
+        self.found: Neighbours | None = None
+        self.refusal = ""
+        """Why the current shape cannot be searched for, as for a curve."""
+        self.library_size: int | None = None
+        self._wanted = False
+        self._asked: object = None
+        self._library: Library | None = None
+        store.watch(_question, lambda _: self._refresh())
+
+    def want(self, wanted: bool) -> None:
+        """Search only while someone is looking."""
+        self._wanted = wanted
+        if not wanted:
+            self.show(None)
+        self._refresh()
+
+    def rerank(self) -> None:
+        item, found, settings = self.document.current, self.found, self.document.search
+        assert item is not None
+        assert found is not None
+
+        def work(job: Job) -> tuple[Neighbours, int | None]:
+            from homolog.engine.signatures.search import rerank
+
+            return rerank(item.shape, found, settings, progress=job), self.library_size
+
+        self.pool.submit(SEARCH, "Comparing poses", work, self._adopt)
+
+    def show(self, neighbour: Neighbour | None) -> None:
+        """Put a neighbour beside the current shape, or take it away."""
+        if neighbour:
+            self._fetch(neighbour, self._put_beside)
+            return
+        self.pool.cancel(PREVIEW)
+        if self.document.beside:
+            self.store.set(replace(self.document, beside=None).fitted())
+
+    def make_target(self, neighbour: Neighbour, then: Callable[[], object]) -> None:
+        """Make the current shape the source, and the neighbour the target, adding it to the list if need be."""
+        query = self.document.current
+        assert query is not None
+
+        def done(item: Item) -> None:
+            document = self.document if self.document.find(item.key) else self.document.adding(item)
+            document = replace(document, source_key=query.key, target_key=item.key, selected=(query.key,), beside=None)
+            self.store.edit("Choose a neighbour", document.showing_only([query.key, item.key]).fitted())
+            then()
+
+        self._fetch(neighbour, done)
+
+    def add_to_library(self, paths: Sequence[Path]) -> None:
+        settings = self.document.search
+
+        def done(report: "AddReport") -> None:
+            self.store.notify(f"Added {count(report.added, 'shape')} to your library; {report.unchanged:,} unchanged.")
+            for problem in report.failed:
+                self.store.notify(problem, "error")
+            self.search_again()
+
+        def work(job: Job) -> "AddReport":
+            return self.library().add(paths, settings, progress=job)
+
+        self.pool.submit(f"index {paths}", "Adding to the library", work, done, abandoned=self.search_again)
+
+    def library(self) -> "Library":
+        """Call it in a job."""
+        from homolog.engine.signatures.library import Library
+
+        if self._library is None:
+            self._library = Library()
+        return self._library
+
+    def search_again(self) -> None:
+        self._asked = None
+        self._refresh()
+
+    def _refresh(self) -> None:
+        question = _question(self.document)
+        if question == self._asked:
+            return
+        self.pool.cancel(SEARCH)
+        self.show(None)
+        self.found, self.refusal, self._asked = None, "", None
+        if question and self._wanted:
+            self._asked = question
+            self.pool.submit(SEARCH, "Searching", partial(self._search, *question), self._adopt, abandoned=self._forget)
+        self.changed.emit()
+
+    def _search(
+        self, query: Shape, settings: SearchSettings, loaded: Sequence[Shape], job: Job
+    ) -> tuple[Neighbours | str, int]:
+        from homolog.engine.signatures.search import find_neighbours
+
+        library = self.library()
+        try:
+            return find_neighbours(query, settings, loaded=loaded, library=library, progress=job), len(library)
+        except InputError as refusal:
+            return str(refusal), len(library)
+
+    def _adopt(self, answer: tuple[Neighbours | str, int | None]) -> None:
+        found, self.library_size = answer
+        self.found, self.refusal = (None, found) if isinstance(found, str) else (found, "")
+        self.changed.emit()
+
+    def _forget(self) -> None:
+        self._asked = None
+        self.changed.emit()
+
+    def _fetch(self, neighbour: Neighbour, done: Callable[[Item], None]) -> None:
+        query, path = self.document.current, neighbour.path
+        listed = next((item for item in self.document.items if item.shape is neighbour.shape), None)
+        if listed:
+            self.pool.cancel(PREVIEW)
+            done(listed)
+        elif query and path:
+            colour = next(colour for colour in SHAPE_COLOURS[1:] if colour != query.colour)
+            title = f"Opening {path.name}"
+            self.pool.submit(PREVIEW, title, lambda _: replace(load_item(path), colour=colour), done, keys=[query.key])
+
+    def _put_beside(self, item: Item) -> None:
+        document = replace(self.document, beside=item)
+        self.store.set(document if self.document.beside else document.fitted())

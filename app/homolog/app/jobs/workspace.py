@@ -1,0 +1,73 @@
+"""The store, the pool and the services, wired together: all that a widget needs."""
+
+import importlib
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from homolog.app.jobs.compressing import Compressing
+from homolog.app.jobs.exporting import Exporting
+from homolog.app.jobs.loading import Loading
+from homolog.app.jobs.moving import Moving
+from homolog.app.jobs.playback import Playback
+from homolog.app.jobs.pool import Job, Pool
+from homolog.app.jobs.registering import Registering
+from homolog.app.jobs.searching import Searching
+from homolog.app.jobs.sessions import Sessions
+from homolog.app.state.document import Document
+from homolog.app.state.store import Store
+
+ENGINE_MODULES = ("shapes.decimation", "shapes.proximity", "compression", "registration", "signatures.search")
+
+
+class Workspace(QObject):
+    warmed = Signal(str)
+    """The engine is loaded; gives the device's description."""
+
+    def __init__(self, folder: Path) -> None:
+        """`folder` holds the user's preferences and autosaves."""
+        super().__init__()
+        self.folder = folder
+        self.store = store = Store()
+        self.pool = pool = Pool()
+        for part in (store, pool):
+            part.setParent(self)
+        pool.failed.connect(lambda problem: store.notify(problem, "error"))
+        self._keys: set[str] = set()
+        store.watch(lambda document: document.items, self._cancel_orphans)
+        self.loading = Loading(store, pool)
+        self.compressing = Compressing(store, pool)
+        self.searching = Searching(store, pool)
+        self.registering = Registering(store, pool)
+        self.playback = Playback(store, pool)
+        self.moving = Moving(store, pool)
+        self.exporting = Exporting(store, pool)
+        self.sessions = Sessions(store, pool, folder / "recovery")
+
+    def warm_up(self) -> None:
+        """Load the engine, torch and all. Call once the window shows; jobs run one at a time until it is done."""
+
+        def done(device: str) -> None:
+            self.pool.widen()
+            self.warmed.emit(device)
+
+        self.pool.submit("warm up", "Loading the engine", _warm_up, done, abandoned=self.pool.widen, quiet=True)
+
+    def close(self) -> None:
+        self.pool.close()
+        self.store.blockSignals(True)
+        self.sessions.close()
+
+    def _cancel_orphans(self, document: Document) -> None:
+        before, self._keys = self._keys, {item.key for item in document.items}
+        if gone := before - self._keys:
+            self.pool.cancel_where(lambda job: not job.keys.isdisjoint(gone))
+
+
+def _warm_up(job: Job) -> str:
+    for index, name in enumerate(ENGINE_MODULES):
+        job(index / len(ENGINE_MODULES), job.title)
+        importlib.import_module(f"homolog.engine.{name}")
+    from homolog.engine.kernels.devices import describe_device
+
+    return describe_device()

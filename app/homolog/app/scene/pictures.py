@@ -1,0 +1,88 @@
+"""Writes pictures and animations."""
+
+import importlib.util
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from homolog.app.state.document import Document
+from homolog.app.state.fits import Still
+from homolog.engine.errors import HomologError, InputError
+from homolog.engine.progress import Progress
+from homolog.engine.storage import atomic_write
+
+PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
+ANIMATION_SUFFIXES = (".gif", ".mp4")
+FRAMES = 30
+FRAMES_PER_SECOND = 20
+HOLD_SECONDS = 0.8
+NO_VIDEO = "MP4 needs the video extra: pip install 'homolog[video]'"
+
+
+def can_write_video() -> bool:
+    return importlib.util.find_spec("imageio_ffmpeg") is not None
+
+
+def check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
+
+
+def save_picture(path: Path, image: Image.Image) -> None:
+    check_suffix(path, PICTURE_SUFFIXES)
+    jpeg = path.suffix.lower() in (".jpg", ".jpeg")
+    if jpeg and image.mode == "RGBA":
+        raise InputError(f"{path}: JPEG cannot be transparent; use .png")
+    with atomic_write(path) as draft:
+        image.save(draft, None, **({"quality": 95} if jpeg else {}))
+
+
+def in_detail(document: Document) -> Document:
+    """With every vertex of the displayed result computed for the timeline's moment."""
+    fit, time = document.result and document.result.fit, document.view.time
+    return replace(document, still=Still(fit, time, fit.detail_at(time)) if fit and time < 1 else None, playing=False)
+
+
+def animate(
+    document: Document, frames: int, snapshot: Callable[[Document], Image.Image], progress: Progress, detail: bool
+) -> Iterator[Image.Image]:
+    """The timeline from start to end. Without `detail`, a large shape is drawn as it is during playback."""
+    for index, time in enumerate(np.linspace(0, 1, frames).tolist()):
+        progress(index / frames, "Rendering the animation")
+        frame = document.with_view(time=time)
+        yield snapshot(in_detail(frame) if detail else replace(frame, still=None, playing=True))
+
+
+def save_animation(path: Path, images: Iterable[Image.Image]) -> None:
+    """The last frame is held for a moment."""
+    check_suffix(path, ANIMATION_SUFFIXES)
+    write = _write_gif if path.suffix.lower() == ".gif" else _write_video
+    with atomic_write(path) as draft:
+        write(draft, iter(images))
+
+
+def _write_gif(path: Path, images: Iterator[Image.Image]) -> None:
+    frames = [image.quantize(dither=Image.Dither.NONE) for image in images]
+    durations = [1000 / FRAMES_PER_SECOND] * (len(frames) - 1) + [1000 * HOLD_SECONDS]
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+
+
+def _write_video(path: Path, images: Iterator[Image.Image]) -> None:
+    if not can_write_video():
+        raise HomologError(NO_VIDEO)
+    from imageio_ffmpeg import write_frames
+
+    image = next(images)
+    writer = write_frames(str(path), image.size, fps=FRAMES_PER_SECOND, quality=8, macro_block_size=2)
+    writer.send(None)
+    try:
+        writer.send(image.tobytes())
+        for image in images:
+            writer.send(image.tobytes())
+        for _ in range(round(HOLD_SECONDS * FRAMES_PER_SECOND)):
+            writer.send(image.tobytes())
+    finally:
+        writer.close()

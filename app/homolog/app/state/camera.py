@@ -1,0 +1,77 @@
+"""Where the viewer stands, in terms that do not depend on the viewport's size."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from homolog.engine.arrays import Floats
+
+Vector: TypeAlias = tuple[float, float, float]
+
+STANDARD_VIEWS: dict[str, tuple[Vector, Vector]] = {
+    "front": ((0, 0, 1), (0, 1, 0)),
+    "back": ((0, 0, -1), (0, 1, 0)),
+    "left": ((-1, 0, 0), (0, 1, 0)),
+    "right": ((1, 0, 0), (0, 1, 0)),
+    "top": ((0, 1, 0), (0, 0, -1)),
+    "bottom": ((0, -1, 0), (0, 0, 1)),
+}
+MARGIN = 1.25
+DISTANCE_IN_SPANS = 5.0
+
+
+def vector(values: ArrayLike) -> Vector:
+    x, y, z = np.asarray(values, float).tolist()
+    return x, y, z
+
+
+@dataclass(frozen=True)
+class Camera:
+    centre: Vector = (0, 0, 0)
+    """The centre of rotation, in the middle of the view."""
+    span: float = 1.0
+    """The distance from the centre to the nearest edge of the view, in file units."""
+    back: Vector = (0.55, 0.25, 0.8)
+    """From the centre towards the viewer."""
+    up: Vector = (0, 1, 0)
+
+    @property
+    def basis(self) -> Floats:
+        """(3, 3): the unit rows right, up and back."""
+        right = np.cross(self.up, self.back)
+        rows = np.array([right, np.cross(self.back, right), self.back], float)
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+    def facing(self, view: str) -> "Camera":
+        back, up = STANDARD_VIEWS[view]
+        return replace(self, back=back, up=up)
+
+    def framing(self, points: Floats, aspect: float) -> "Camera":
+        """From the same side, just far enough to show all the points in a view of this width over height."""
+        local = (points - points[0]) @ self.basis.T
+        middle = (local.min(axis=0) + local.max(axis=0)) / 2
+        x, y, z = (local - middle).T
+        sideways = np.maximum(np.abs(x) / max(aspect, 1), np.abs(y) / max(1 / aspect, 1))
+        span = max((MARGIN * sideways + z / DISTANCE_IN_SPANS).max(), MARGIN * sideways.max(), z.max() / 2)
+        return replace(self, centre=vector(points[0] + middle @ self.basis), span=float(span) or 1.0)
+
+    def orbited(self, right: float, up: float) -> "Camera":
+        """Turn the shapes towards the right and the top of the screen, by angles in radians."""
+        x, y, z = self.basis
+        x, z = x * math.cos(right) + z * math.sin(right), z * math.cos(right) - x * math.sin(right)
+        y, z = y * math.cos(up) + z * math.sin(up), z * math.cos(up) - y * math.sin(up)
+        return replace(self, back=vector(z), up=vector(y))
+
+    def rolled(self, angle: float) -> "Camera":
+        x, y, _ = self.basis
+        return replace(self, up=vector(y * math.cos(angle) - x * math.sin(angle)))
+
+    def panned(self, right: float, up: float) -> "Camera":
+        """Slide the shapes across the screen, by multiples of `span`."""
+        return replace(self, centre=vector(self.centre - self.span * np.array([right, up, 0]) @ self.basis))
+
+    def zoomed(self, factor: float) -> "Camera":
+        return replace(self, span=min(max(self.span / factor, 1e-18), 1e18))

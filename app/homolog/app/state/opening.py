@@ -1,0 +1,61 @@
+"""From paths to rows of the list, for the window and for `homolog render` alike."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from homolog.app.state.document import Document
+from homolog.app.state.items import Item
+from homolog.app.state.session import is_session, load_session
+from homolog.engine.errors import InputError
+from homolog.engine.formats import find_shape_files, is_landmark_file, load, load_landmarks, stem_of
+from homolog.engine.progress import Progress, portion, silent
+
+
+def load_item(path: Path, progress: Progress = silent) -> Item:
+    return Item.of(load(path, progress=progress), str(path.resolve()))
+
+
+def files_in(path: Path) -> list[Path]:
+    """A file itself, or a folder's shapes and the landmark files that are named after them."""
+    if not path.is_dir():
+        return [path]
+    shapes = find_shape_files([path])
+    if not shapes:
+        raise InputError(f"{path}: this folder holds no shape that Homolog reads")
+    stems = {(shape.parent, stem_of(shape)) for shape in shapes}
+    siblings = (file for folder in {shape.parent for shape in shapes} for file in sorted(folder.iterdir()))
+    return shapes + [f for f in siblings if (f.parent, stem_of(f)) in stems and f not in shapes and is_landmark_file(f)]
+
+
+def separate(files: Sequence[Path], has_shapes: bool) -> tuple[list[Path], list[Path]]:
+    """The shapes and the landmark files. With no shape to lie on, landmarks open as points."""
+    marks = [path for path in files if is_landmark_file(path)]
+    shapes = [path for path in files if path not in marks]
+    return (shapes, marks) if shapes or has_shapes else (marks, [])
+
+
+def landmark_owner(document: Document, path: Path, alone: bool) -> Item:
+    """The shape whose file has the same name, or for a lone landmark file the current shape."""
+    named = [item for item in document.items if item.path and stem_of(Path(item.path)) == stem_of(path)]
+    owner = named[-1] if named else document.current if alone else None
+    if owner is None:
+        raise InputError(f"{path}: no open shape has this name; select the shape, then open its landmarks alone")
+    return owner
+
+
+def open_document(paths: Sequence[Path], progress: Progress = silent) -> Document:
+    """One session, or shapes with their landmarks, all visible. The first bad file raises."""
+    if sessions := [path for path in paths if is_session(path)]:
+        if len(paths) > 1:
+            raise InputError(f"{sessions[0]}: a session must be given alone")
+        return load_session(sessions[0], progress)
+    shapes, marks = separate([file for path in paths for file in files_in(path)], has_shapes=False)
+    document = Document()
+    for index, path in enumerate(shapes):
+        document = document.adding(load_item(path, portion(progress, index / len(shapes), (index + 1) / len(shapes))))
+    document = replace(document, selected=(document.items[0].key,))
+    for path in marks:
+        owner = landmark_owner(document, path, len(marks) == 1)
+        document = document.with_items([owner.key], landmarks=load_landmarks(path, on=owner.shape))
+    return document.fitted()

@@ -1,0 +1,139 @@
+"""The Export menu's pictures, animations, meshes and warps."""
+
+from functools import partial
+
+from PIL.Image import Image
+from PIL.ImageQt import ImageQt
+from PySide6.QtWidgets import QApplication
+
+from homolog.app.jobs.pool import Job
+from homolog.app.scene import pictures
+from homolog.app.state.document import Document
+from homolog.app.state.items import Item
+from homolog.app.widgets.actions import Action, needs_result, needs_shape
+from homolog.app.widgets.context import Context
+from homolog.app.widgets.export_dialogs import AnimationDialog, ScreenshotDialog
+from homolog.app.widgets.view_actions import needs_scene
+from homolog.app.widgets.viewport import Viewport
+from homolog.engine.formats import writable_suffixes
+
+
+class Exports:
+    def __init__(self, context: Context, viewport: Viewport) -> None:
+        self._context, self._viewport = context, viewport
+        self._exporting = context.workspace.exporting
+        add = partial(Action, menu="Export", icon="tray-arrow-down", blocked=needs_result)
+        context.actions.add(
+            add(
+                "export.screenshot",
+                "Screenshot…",
+                "Save or copy a picture of the view, at any size up to 8K",
+                self._ask_for_screenshot,
+                shortcut="Ctrl+E",
+                icon="camera-outline",
+                blocked=needs_scene,
+            ),
+            add(
+                "export.copy",
+                "Copy the view",
+                "Put a picture of the view on the clipboard",
+                lambda: self.copy(self._view_size, False),
+                shortcut="Ctrl+Shift+C",
+                icon="content-copy",
+                blocked=needs_scene,
+            ),
+            add(
+                "export.animation",
+                "Animation…",
+                "Save the timeline as a GIF or an MP4",
+                self._ask_for_animation,
+                icon="filmstrip",
+            ),
+            add(
+                "export.result",
+                "Moved mesh…",
+                "Save the displayed result as it lies at the timeline's moment, with the source's vertex order",
+                lambda: self._save_shape(self._result),
+                starts_group=True,
+            ),
+            add(
+                "export.warp",
+                "Warp…",
+                "Save the displayed registration's warp, to apply it to other shapes later",
+                self._save_warp,
+            ),
+            add(
+                "export.shape",
+                "Export the current shape…",
+                "Save the current shape in any mesh format",
+                lambda: self._save_shape(context.current),
+                blocked=needs_shape,
+            ),
+        )
+
+    def copy(self, size: tuple[int, int], transparent: bool) -> None:
+        image = self._viewport.snapshot(self._context.document, size, transparent)
+        QApplication.clipboard().setImage(ImageQt(image).copy())
+        self._context.store.notify(f"Copied a picture of {size[0]:,} \N{MULTIPLICATION SIGN} {size[1]:,} pixels.")
+
+    def save_screenshot(self, size: tuple[int, int], transparent: bool) -> None:
+        kinds = {"PNG": [".png"], "TIFF": [".tif", ".tiff"], **({} if transparent else {"JPEG": [".jpg", ".jpeg"]})}
+        document = self._context.document
+        if path := self._context.dialogs.save_file("Save the screenshot", "view", kinds):
+
+            def work(job: Job) -> None:
+                shown = pictures.in_detail(document)
+                pictures.save_picture(path, job.ask(partial(self._viewport.snapshot, shown, size, transparent)))
+
+            self._exporting.write(path, work)
+
+    def save_animation(self, suffix: str, size: tuple[int, int], frames: int, detail: bool) -> None:
+        document = self._context.document
+        if path := self._context.dialogs.save_file(
+            "Save the animation", self._result.name, {suffix[1:].upper(): [suffix]}
+        ):
+
+            def work(job: Job) -> None:
+                def snapshot(frame: Document) -> Image:
+                    return job.ask(partial(self._viewport.snapshot, frame, size))
+
+                pictures.save_animation(path, pictures.animate(document, frames, snapshot, job, detail))
+
+            self._exporting.write(path, work)
+
+    @property
+    def _result(self) -> Item:
+        assert self._context.document.result is not None
+        return self._context.document.result
+
+    @property
+    def _view_size(self) -> tuple[int, int]:
+        size = self._viewport.size() * self._viewport.devicePixelRatioF()
+        return size.width(), size.height()
+
+    def _ask_for_screenshot(self) -> None:
+        dialog = ScreenshotDialog(self._view_size, self._context.dialogs.window)
+        dialog.copy_asked.connect(self.copy)
+        dialog.save_asked.connect(self.save_screenshot)
+        dialog.open()
+
+    def _ask_for_animation(self) -> None:
+        dialog = AnimationDialog(self._view_size, self._context.dialogs.window)
+        dialog.save_asked.connect(self.save_animation)
+        dialog.open()
+
+    def _save_shape(self, item: Item) -> None:
+        document = self._context.document
+        time = document.view.time if item is document.result else 1.0
+        stem = item.name if time == 1 else f"{item.name} at {time:.2f}"
+        kinds = {suffix[1:].upper(): [suffix] for suffix in writable_suffixes(item.shape.kind)}
+        if path := self._context.dialogs.save_file("Export the shape", stem, kinds):
+            self._exporting.shape(path, item, time)
+
+    def _save_warp(self) -> None:
+        item = self._result
+        fit = item.fit
+        if fit and (
+            path := self._context.dialogs.save_file("Export the warp", f"{item.name} warp", {"Warp": [".npz"]})
+        ):
+            self._exporting.write(path, lambda _: fit.warp.save(path))

@@ -1,0 +1,71 @@
+"""Starts the application."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+
+import platformdirs
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QOpenGLContext
+from PySide6.QtWidgets import QApplication
+
+from homolog.app.scene.graphics import NO_OPENGL
+from homolog.app.widgets.window import Window
+from homolog.engine.errors import HomologError
+
+SWITCH_SECONDS = 0.0005
+"""Each call into Qt may hand the interpreter to a job. Python's default would let the job keep it for 5 ms."""
+
+log = logging.getLogger(__name__)
+
+
+def user_folder() -> Path:
+    return Path(os.environ.get("HOMOLOG_HOME") or platformdirs.user_data_path("homolog", appauthor=False))
+
+
+def start_application() -> QApplication:
+    application = QApplication(["homolog"])
+    application.setApplicationName("Homolog")
+    application.setStyle("Fusion")
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return application
+
+
+def open_window(paths: Sequence[Path] = (), samples: bool = False) -> Window:
+    """Show the window first; only then read the files and load the engine."""
+    window = Window(user_folder())
+    window.show()
+    QApplication.processEvents()
+    if samples:
+        window.files.open_samples()
+    elif paths:
+        window.files.open(paths)
+    # Torch brings a million objects that never die; a full collection over them would stall the window.
+    window.workspace.warmed.connect(lambda _: gc.freeze())
+    window.workspace.warm_up()
+    QTimer.singleShot(0, window, window.workspace.sessions.offer_recovery)
+    return window
+
+
+def launch(paths: Sequence[Path] = (), samples: bool = False) -> None:
+    application = start_application()
+    if not QOpenGLContext().create():
+        raise HomologError(NO_OPENGL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window = open_window(paths, samples)
+
+    def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+        if not isinstance(error, HomologError):
+            log.error("Unexpected failure", exc_info=(kind, error, traceback))
+        plain = isinstance(error, HomologError)
+        window.store.notify(
+            str(error) if plain else f"Something failed unexpectedly ({error}). The log has the details.", "error"
+        )
+
+    sys.excepthook = report
+    application.exec()

@@ -1,0 +1,122 @@
+"""The list of shapes: an eye, a name and a role for each."""
+
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPoint, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
+
+from homolog.app.state.document import Document
+from homolog.app.widgets.actions import Action, needs_shape
+from homolog.app.widgets.context import Context
+from homolog.app.widgets.controls import tooltip
+from homolog.app.widgets.theme import icon, swatch, theme_for
+
+EYE, NAME, ROLE = range(3)
+
+
+def _listed(document: Document) -> object:
+    rows = [(item.key, item.name, item.visible, item.colour) for item in document.items]
+    return rows, document.source_key, document.target_key, document.dark
+
+
+class ShapeList(QTreeWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__(columnCount=3)
+        self._context, self._store = context, context.store
+        self._keys: list[str] = []
+        self.setObjectName("shapes")
+        self.setAccessibleName("Shapes")
+        self.setHeaderHidden(True)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setSelectionMode(self.SelectionMode.ExtendedSelection)
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.header().setStretchLastSection(False)
+        self.header().setMinimumSectionSize(16)
+        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(ROLE, QHeaderView.ResizeMode.ResizeToContents)
+        self.setColumnWidth(EYE, 26)
+        self.itemSelectionChanged.connect(self._selected)
+        self.itemChanged.connect(self._renamed)
+        self.doubleClicked.connect(self._double_clicked)
+        self.customContextMenuRequested.connect(self._pop_up)
+        tip = "Give the current shape another name in the list; its file is not touched"
+        context.actions.add(Action("shape.rename", "Rename", tip, self._rename, "Edit", "F2", blocked=needs_shape))
+        self._store.watch(_listed, self._fill)
+        self._store.watch(lambda document: document.selected, self._select)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        if index.isValid() and index.column() == EYE and event.button() == Qt.MouseButton.LeftButton:
+            item = self._store.document.items[index.row()]
+            document = self._store.document.with_items([item.key], visible=not item.visible)
+            self._store.edit("Show or hide", document, gesture="visibility")
+        elif index.isValid():
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.indexAt(event.position().toPoint()).column() == EYE:
+            self.mousePressEvent(event)
+        else:
+            super().mouseDoubleClickEvent(event)
+
+    def _fill(self, document: Document) -> None:
+        theme, keys = theme_for(document.dark), [item.key for item in document.items]
+        eyes = {True: icon("eye-outline", document.dark), False: icon("eye-off-outline", document.dark, theme.disabled)}
+        with QSignalBlocker(self):
+            if keys[: len(self._keys)] != self._keys:
+                self.clear()
+            self._keys = keys
+            for index, item in enumerate(document.items):
+                line = self.topLevelItem(index) or QTreeWidgetItem(self)
+                role = {document.source_key: "source", document.target_key: "target"}.get(item.key, "")
+                line.setFlags(line.flags() | Qt.ItemFlag.ItemIsEditable)
+                line.setIcon(EYE, eyes[item.visible])
+                line.setToolTip(EYE, tooltip("Hide this shape" if item.visible else "Show this shape"))
+                line.setIcon(NAME, swatch(item.colour))
+                line.setText(NAME, item.name)
+                line.setToolTip(NAME, tooltip(item.name, item.path or ""))
+                line.setForeground(NAME, QColor(theme.text if item.visible else theme.muted))
+                line.setText(ROLE, role)
+                line.setForeground(ROLE, QColor(theme.muted))
+                line.setToolTip(ROLE, tooltip(f"The {role} of the next registration") if role else "")
+        self._select(document)
+
+    def _select(self, document: Document) -> None:
+        with QSignalBlocker(self):
+            for index, key in enumerate(self._keys):
+                if line := self.topLevelItem(index):
+                    line.setSelected(key in document.selected)
+                    if document.selected[:1] == (key,) and line is not self.currentItem():
+                        self.setCurrentItem(line, NAME, QItemSelectionModel.SelectionFlag.NoUpdate)
+
+    def _selected(self) -> None:
+        rows = sorted(
+            (index.row() for index in self.selectionModel().selectedRows()), key=self.currentIndex().row().__ne__
+        )
+        self._store.update(selected=tuple(self._keys[row] for row in rows), landmark=None, spotlight=None)
+
+    def _double_clicked(self, index: QModelIndex) -> None:
+        self._context.actions["shape.solo"].trigger()
+
+    def _rename(self) -> None:
+        if line := self.currentItem():
+            self.setFocus()
+            self.editItem(line, NAME)
+
+    def _renamed(self, line: QTreeWidgetItem) -> None:
+        document, name = self._store.document, line.text(NAME).strip()
+        item = document.items[self.indexOfTopLevelItem(line)]
+        if name and name != item.name:
+            self._store.edit("Rename", document.with_items([item.key], name=name))
+        else:
+            self._fill(document)
+
+    def _pop_up(self, position: QPoint) -> None:
+        actions = self._context.actions
+        menu = actions.fill(QMenu(self), "Shape")
+        menu.addSeparator()
+        menu.addActions([actions[name] for name in ("export.shape", "shape.rename", "shape.remove")])
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(self.viewport().mapToGlobal(position))
