@@ -77,9 +77,7 @@ def test_a_wrong_convention_is_noticed_on_a_shape_around_the_origin(write):
 
 
 def test_tps_is_scaled_and_its_specimens_are_kept_apart(write):
-    first = (
-        "LM=2\r\n2 4\r\n-1 -1\r\nCURVES=1\r\nPOINTS=1\r\n6,5 8\r\nIMAGE=C:\\photos\\wing.jpg\r\nID=0\r\nSCALE=0,5\r\n"
-    )
+    first = "LM=2\r\n2 4\r\n-1 -1\r\nCURVES=1\r\nPOINTS=1\r\n6,5 8\r\nIMAGE=C:\\a\\wing.jpg\r\nID=0\r\nSCALE=0,5\r\n"
     path = write("a.tps", first + "\nlm3=2\n5 10 15\n6 10 15\nID=bone\nSCALE=2\n")
     wing, bone = load_specimens(path)
     assert (wing.name, wing.labels, wing.points.tolist()) == ("wing", ("1", "3"), [[1, 2, 0], [3.25, 4, 0]])

@@ -10,7 +10,7 @@ LABELLED = {
     "continental": "\ufeffLabel;X;Y;Z\r\na;1,5;-2,25;1.003\r\nb;4;5,5;6\r\nc;7;8;9,125\r\n",
     "quoted commas": 'label,x,y,z\n"a","1,5","-2,25","1003"\nb,4,"5,5",6\nc,7,8,"9,125"\n',
     "thousands": 'label,x,y,z\na,1.5,-2.25,"1,003.0"\nb,4,5.5,6\nc,7,8,9.125\n',
-    "title and gaps": "Skull 12, 2024,,\n,,,\nlabel,x,y,z\n,mm,mm,mm\na,1.5,-2.25,1003\n\nb,4,5.5,6\nc,7,8,9.125\n,,,\n",
+    "title and gaps": "Skull 12, 2024\n,,,\nlabel,x,y,z\n,mm,mm,mm\na,1.5,-2.25,1003\n\nb,4,5.5,6\nc,7,8,9.125\n,,,\n",
     "reordered": "Z (mm)\tnote\tName\tcoord_y\tPosX\n1003\t\ta\t-2.25\t1.5\n6\tok\tb\t5.5\t4\n9.125\t\tc\t8\t7\n",
     "hint and total": "sep=;\nlabel;x;y;z\na;1.5;-2.25;1003\nb;4;5.5;6\nc;7;8;9.125\nTotal;12.5;11.25;1018.125\n",
     "from R": '"x" "y" "z"\n"a" 1.5 -2.25 1003\n"b" 4 5.5 6\n"c" 7 8 9.125\n',
@@ -101,8 +101,9 @@ def test_written_text_is_never_a_formula_and_reads_back_unchanged(tmp_path):
 
 
 def test_a_folder_gives_its_shapes_in_order_and_nothing_else(write, tmp_path):
-    shapes = [write(name, "1 2 3\n4 5 6\n") for name in ("a2.PLY", "a10.obj", "B.xyz", "cloud.txt", "deep/lh.pial")]
-    for name in (".hidden.ply", ".git/a.ply", "a.mtl", "a.mrk.json", "a.func.gii"):
+    shapes = [write(name, "1 2 3\n4 5 6\n") for name in ("a2.PLY", "a10.obj", "B.xyz", "cloud.txt")]
+    shapes.append(write("deep/lh.pial", b"\xff\xff\xfe"))
+    for name in (".hidden.ply", ".git/a.ply", "a.mtl", "a.py.orig", "a.mrk.json", "a.func.gii"):
         write(name, "1 2 3\n")
     write("notes.txt", "Scanned on a Tuesday.\n")
     write("scores.csv", "name,size,pc1,pc2\na,1,2,3\nb,4,5,6\n")

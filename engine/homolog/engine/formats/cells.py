@@ -1,5 +1,6 @@
 """From a file's polygons, strips and polylines to triangles and segments."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,25 @@ from numpy.typing import NDArray
 
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
+from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.mesh import Cells, Mesh, check_indices, check_size
 from homolog.engine.shapes.repair import FLAT, placed
 
 NO_CELLS = Cells(np.empty(0, np.int64), np.empty(0, np.int64))
+MAX_CONCAVE_CORNERS = 20_000
+"""Cutting up a tangled polygon takes quadratic time, and cannot be cancelled."""
 SINGLE_PRECISION_LOSS = 1e-5
 """The share of a shape's size by which a format with no double precision may move a vertex."""
 
 
-def build_mesh(vertices: NDArray[Any], faces: Cells = NO_CELLS, lines: Cells = NO_CELLS, **rest: Any) -> Mesh:
+def build_mesh(
+    vertices: NDArray[Any],
+    faces: Cells = NO_CELLS,
+    lines: Cells = NO_CELLS,
+    *,
+    progress: Progress = silent,
+    **rest: Any,
+) -> Mesh:
     """A mesh that remembers its faces and lines, whatever their lengths. `rest` are other fields of `Mesh`."""
     vertices = np.ascontiguousarray(vertices, np.float64)
     check_size(vertices=len(vertices), triangles=int(np.maximum(faces.sizes - 2, 0).sum()))
@@ -23,7 +34,7 @@ def build_mesh(vertices: NDArray[Any], faces: Cells = NO_CELLS, lines: Cells = N
     check_indices(lines.corners, len(vertices), "line")
     polygons = None if (faces.sizes == 3).all() else faces
     polylines = None if (lines.sizes == 2).all() else lines
-    triangles = triangulate(vertices, faces) if polygons else faces.corners.reshape(-1, 3)
+    triangles = triangulate(vertices, faces, progress) if polygons else faces.corners.reshape(-1, 3)
     segments = lines.corners[_windows(lines, 2)[0][:, None] + np.arange(2)]
     return Mesh(vertices, triangles, segments, polygons=polygons, polylines=polylines, **rest)
 
@@ -59,7 +70,7 @@ def strip_triangles(strips: Cells) -> tuple[Indices, Indices]:
     return triangles[whole], owners[whole]
 
 
-def triangulate(vertices: Floats, faces: Cells) -> Indices:
+def triangulate(vertices: Floats, faces: Cells, progress: Progress) -> Indices:
     """Cut each n-gon into n - 2 triangles that cover it exactly, concave or not."""
     at, owners = _windows(faces, 3)
     starts = faces.starts
@@ -78,6 +89,7 @@ def triangulate(vertices: Floats, faces: Cells) -> Indices:
         corners = faces.corners[starts[folded[quads], None] + np.arange(4)]
         triangles[first_triangles[quads, None] + [0, 1]] = corners[:, [[1, 2, 3], [1, 3, 0]]]
         for face, first in zip(folded[~quads], first_triangles[~quads], strict=True):
+            progress(1, "Reading")
             ring = faces.corners[starts[face] : starts[face] + faces.sizes[face]]
             ears = _clip_ears(vertices[ring], normals[face])
             if ears is not None:
@@ -90,6 +102,8 @@ def _clip_ears(ring: Floats, normal: Floats) -> Indices | None:
     """None for a polygon that crosses itself, which no triangles cover exactly."""
     from mapbox_earcut import triangulate_float64
 
+    if len(ring) > MAX_CONCAVE_CORNERS:
+        raise InputError(f"has a concave face of {len(ring):,} corners, above the limit of {MAX_CONCAVE_CORNERS:,}")
     across = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
     plane = np.column_stack([across, np.cross(normal, across)])
     flat = (ring - ring[0]) @ (plane / np.linalg.norm(plane, axis=0))
@@ -129,3 +143,17 @@ def single_precision(vertices: Floats) -> NDArray[np.float32]:
     if not fits_single_precision(vertices):
         raise InputError("this format's single precision would distort a shape so far from the origin; use .ply")
     return vertices.astype(np.float32)
+
+
+def encode_cells(cells: Cells, encode: Callable[[Indices, Indices], Iterable[bytes]], *, text: bool) -> Iterable[bytes]:
+    """The cells' records in order. `encode` is given all cells of one size at once: their numbers and their corners."""
+    sizes = np.flatnonzero(np.bincount(cells.sizes))
+    if len(sizes) == 1:
+        return encode(np.arange(len(cells.sizes)), cells.corners.reshape(len(cells.sizes), sizes[0]))
+    records, starts = np.empty(len(cells.sizes), object), cells.starts
+    for size in sizes:
+        rows = np.flatnonzero(cells.sizes == size)
+        block = b"".join(encode(rows, cells.corners[starts[rows, None] + np.arange(size)]))
+        split = block.splitlines(True) if text else np.frombuffer(block, f"V{len(block) // len(rows)}").tolist()
+        records[rows] = np.array(split, object)
+    return [b"".join(records)]

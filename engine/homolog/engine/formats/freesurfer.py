@@ -7,6 +7,7 @@ from nibabel.freesurfer.io import read_geometry, write_geometry
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import as_indices, build_mesh, single_precision
+from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import Cells, Mesh, check_size
 
@@ -14,6 +15,10 @@ TRIANGLE_MAGIC = b"\xff\xff\xfe"
 QUAD_MAGICS = (b"\xff\xff\xff", b"\xff\xff\xfd")
 VOLUME = "freesurfer_"
 """Prefixes the fields that place the surface in its scan."""
+
+
+def holds_shape(path: Path) -> bool:
+    return read_head(path, 3) in (TRIANGLE_MAGIC, *QUAD_MAGICS)
 
 
 def read(path: Path, progress: Progress) -> Mesh:

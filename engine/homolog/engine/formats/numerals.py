@@ -68,4 +68,4 @@ def _parse(cell: str, mark: Mark, line: int) -> float:
         cause = "uses another decimal mark than the other values" if is_number(cell) else "is not a number"
         raise InputError(f"line {line}: {cell.strip()[:40]!r} {cause}")
     grouping = SPACERS + ".,".replace(mark, "")
-    return float(cell.translate(str.maketrans(mark + MINUS, ".-", grouping)))
+    return float(cell.strip().translate(str.maketrans(mark + MINUS, ".-", grouping)))

@@ -1,6 +1,8 @@
 """Wavefront OBJ. The libraries renumber textured vertices, drop lines, or cut concave polygons wrongly."""
 
 import re
+from collections.abc import Iterator
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 from homolog.engine.arrays import Indices
 from homolog.engine.errors import InputError
 from homolog.engine.formats import text
-from homolog.engine.formats.cells import as_indices, build_mesh
+from homolog.engine.formats.cells import as_indices, build_mesh, encode_cells
 from homolog.engine.formats.text import Rows
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import (
@@ -66,6 +68,7 @@ def read(path: Path, progress: Progress) -> Mesh:
         vertices.columns(3, "vertex"),
         *(Cells(rows.sizes, as_indices(rows.values)) for rows in (faces, lines)),
         point_data={COLOURS[3]: text.eight_bit(vertices.columns(6, "vertex")[:, 3:])} if coloured else {},
+        progress=progress,
         face_data=face_data,
         convention=text.tagged_convention(data[:1024]),
     )
@@ -102,5 +105,8 @@ def write(mesh: Mesh, path: Path) -> None:
             pairs = np.column_stack([corners, np.arange(len(corners))]).reshape(len(texture), -1)
             file.writelines(text.format_rows("f" + " %d/%d" * (pairs.shape[1] // 2) + "\n", pairs + 1))
         for keyword, cells in plain.items():
-            for _, corners in text.runs(cells):
-                file.writelines(text.format_rows(keyword + " %d" * corners.shape[1] + "\n", corners + 1))
+            file.writelines(encode_cells(cells, partial(_statements, keyword), text=True))
+
+
+def _statements(keyword: str, _: Indices, corners: Indices) -> Iterator[bytes]:
+    return text.format_rows(keyword + " %d" * corners.shape[1] + "\n", corners + 1)

@@ -2,15 +2,17 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from homolog.engine.arrays import Indices
 from homolog.engine.errors import InputError
 from homolog.engine.formats import text
-from homolog.engine.formats.cells import as_indices, build_mesh, spans
+from homolog.engine.formats.cells import as_indices, build_mesh, encode_cells, spans
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import COLOURS, NORMALS, Cells, Mesh, check_size, colours_of
 
@@ -53,7 +55,12 @@ def read(path: Path, progress: Progress) -> Mesh:
         face_data[COLOURS[channels]] = text.eight_bit(colours)
     convention = text.tagged_convention(header[0] + data[-32:])
     return build_mesh(
-        vertices, Cells(sizes, corners), point_data=point_data, face_data=face_data, convention=convention
+        vertices,
+        Cells(sizes, corners),
+        progress=progress,
+        point_data=point_data,
+        face_data=face_data,
+        convention=convention,
     )
 
 
@@ -63,14 +70,17 @@ def write(mesh: Mesh, path: Path) -> None:
         vertex_colours = np.empty((len(mesh.vertices), 0), np.uint8)
     if face_colours is None:
         face_colours = np.empty((len(mesh.faces.sizes), 0), np.uint8)
+
+    def encode(rows: Indices, corners: Indices) -> Iterator[bytes]:
+        template = f"{corners.shape[1]}" + " %d" * (corners.shape[1] + face_colours.shape[1]) + "\n"
+        return text.format_rows(template, corners, face_colours[rows])
+
     with path.open("wb") as file:
         keyword = "COFF" if vertex_colours.size else "OFF"
         file.write(f"{keyword}\n{len(mesh.vertices)} {len(face_colours)} 0\n".encode())
         file.writelines(
             text.format_rows("%r %r %r" + " %d" * vertex_colours.shape[1] + "\n", mesh.vertices, vertex_colours)
         )
-        for run, corners in text.runs(mesh.faces):
-            template = f"{corners.shape[1]}" + " %d" * (corners.shape[1] + face_colours.shape[1]) + "\n"
-            file.writelines(text.format_rows(template, corners, face_colours[run]))
+        file.writelines(encode_cells(mesh.faces, encode, text=True))
         if mesh.convention != "LPS":  # Last, where readers that know no comments never look.
             file.write(f"# SPACE={mesh.convention}\n".encode())

@@ -84,7 +84,7 @@ def read(path: Path, progress: Progress) -> Mesh:
             records[element.name], position = _read_binary(data, position, element, progress)
     if rows and line < len(rows.sizes):
         raise InputError(f"is damaged: it holds {len(rows.sizes):,} records, and its header declares {line:,}")
-    return _assemble(records, header)
+    return _assemble(records, header, progress)
 
 
 def _parse_header(header: bytes) -> tuple[str, list[Element]]:
@@ -190,7 +190,7 @@ def _record_starts(data: bytes, at: int, element: Element, count: int, progress:
     return starts
 
 
-def _assemble(records: dict[str, Record], header: bytes) -> Mesh:
+def _assemble(records: dict[str, Record], header: bytes, progress: Progress) -> Mesh:
     vertex, face, edge = (records.get(name, {}) for name in ("vertex", "face", "edge"))
     columns = [vertex.pop(axis if axis in vertex else axis.upper(), None) for axis in "xyz"]
     coordinates = [column for column in columns if isinstance(column, np.ndarray)]
@@ -206,6 +206,7 @@ def _assemble(records: dict[str, Record], header: bytes) -> Mesh:
         np.column_stack(coordinates),
         faces,
         lines,
+        progress=progress,
         point_data=_arrays(vertex),
         face_data=face_data,
         line_data=_arrays(edge) if len(lines.sizes) else {},

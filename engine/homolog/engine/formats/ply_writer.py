@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from homolog.engine.formats.cells import lossless_floats
+from homolog.engine.arrays import Indices
+from homolog.engine.formats.cells import encode_cells, lossless_floats
 from homolog.engine.formats.ply import CHANNELS, NORMAL_COLUMNS, TYPE_NAMES
-from homolog.engine.formats.text import runs
 from homolog.engine.shapes.mesh import NORMALS, TEXTURE, Arrays, Mesh, colours_of
 
 Columns = dict[str, NDArray[Any]]
@@ -29,12 +29,15 @@ def write(mesh: Mesh, path: Path) -> None:
         repeats = np.maximum(mesh.lines.sizes - 1, 0)
         edge = _columns({name: array.repeat(repeats, axis=0) for name, array in mesh.line_data.items()}, edge)
         header += [f"element edge {len(mesh.segments)}", *_declarations(edge)]
+
+    def encode(rows: Indices, corners: Indices) -> list[bytes]:
+        return [_records([corners.astype("<i4"), *(column[rows] for column in face.values())], count_type)]
+
     with path.open("wb") as file:
         file.write("\n".join([*header, "end_header\n"]).encode())
-        _write_records(file, list(vertex.values()))
-        for run, corners in runs(faces):
-            _write_records(file, [corners.astype("<i4"), *(column[run] for column in face.values())], count_type)
-        _write_records(file, list(edge.values()))
+        file.write(_records(list(vertex.values())))
+        file.writelines(encode_cells(faces, encode, text=False))
+        file.write(_records(list(edge.values())))
 
 
 def _columns(arrays: Arrays, columns: Columns) -> Columns:
@@ -72,7 +75,7 @@ def _declarations(columns: Columns) -> list[str]:
     ]
 
 
-def _write_records(file: BinaryIO, columns: list[NDArray[Any]], first_count_type: str = "u1") -> None:
+def _records(columns: list[NDArray[Any]], first_count_type: str = "u1") -> bytes:
     fields: list[NDArray[Any]] = []
     for column in columns:
         if column.ndim == 2:
@@ -81,4 +84,4 @@ def _write_records(file: BinaryIO, columns: list[NDArray[Any]], first_count_type
     records = np.empty(len(columns[0]), [(str(k), each.dtype, each.shape[1:]) for k, each in enumerate(fields)])
     for k, each in enumerate(fields):
         records[str(k)] = each
-    file.write(records.data)
+    return records.tobytes()

@@ -43,7 +43,7 @@ def _read_binary(path: Path, head: bytes) -> NDArray[Any]:
     held, spare = divmod(path.stat().st_size - HEADER_BYTES, FACET.itemsize)
     if held < declared:
         raise InputError(f"is truncated, or not STL: it declares {declared:,} triangles and holds {max(held, 0):,}")
-    count = declared if declared or spare else held  # Streaming writers leave the count at zero.
+    count = declared if spare else held  # Streaming writers leave the count at zero, or too low.
     check_size(triangles=count)
     return np.fromfile(path, FACET, count, offset=HEADER_BYTES)["corners"]
 

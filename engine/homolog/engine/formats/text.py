@@ -3,7 +3,6 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import Cells, Convention
+from homolog.engine.shapes.mesh import Convention
 from homolog.engine.storage import PathLike
 
 CHUNK_BYTES = 1 << 19
@@ -113,16 +112,6 @@ def format_rows(template: str, *blocks: NDArray[Any]) -> Iterator[bytes]:
     for start in range(0, len(blocks[0]), CHUNK_ROWS):
         rows = np.column_stack([block[start : start + CHUNK_ROWS].astype(object) for block in blocks])
         yield ((template * len(rows)) % tuple(rows.ravel())).encode()
-
-
-def runs(cells: Cells) -> Iterator[tuple[slice, Indices]]:
-    """Stretches of consecutive cells of one size: their places, and their corners as rows."""
-    edges = np.flatnonzero(np.diff(cells.sizes, prepend=-1, append=-1)).tolist()
-    start = 0
-    for first, end in pairwise(edges):
-        size = int(cells.sizes[first])
-        yield slice(first, end), cells.corners[start : start + (end - first) * size].reshape(end - first, size)
-        start += (end - first) * size
 
 
 def eight_bit(colours: NDArray[Any]) -> NDArray[np.uint8]:

@@ -84,9 +84,7 @@ def check_size(*, vertices: int = 0, triangles: int = 0) -> None:
     """Refuse a mesh past the limits. Readers call this on a header's counts, before they allocate."""
     for count, limit, what in ((vertices, MAX_VERTICES, "vertices"), (triangles, MAX_TRIANGLES, "faces")):
         if count > limit:
-            raise InputError(
-                f"has or declares {count:,} {what}, above the limit of {limit:,}; it is damaged or too large"
-            )
+            raise InputError(f"has or declares {count:,} {what}, above the limit of {limit:,}")
 
 
 def check_indices(indices: Indices, vertex_count: int, cell: str) -> None:
