@@ -6,9 +6,9 @@ from torch import Tensor
 
 from homolog.engine.compression.greedy import greedy_order
 from homolog.engine.compression.leverage import block_scores, draw, draw_evenly, recursive_scores
-from homolog.engine.kernels.sums import PRECISE_CELLS, box_around, choose_summation, gaussian_sum
+from homolog.engine.compression.projection import field_at
 from homolog.engine.measures.measure import Measure
-from homolog.engine.progress import Progress, silent
+from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import Sampler
 
 _POOL = 20_000
@@ -30,11 +30,7 @@ def order_centres(
         return pool[draw(recursive_scores(points, sigma, m, random, progress), random)[:m]]
     order = draw_evenly(points, block_scores(points, sigma, random), random)
     if sampler == "greedy":
-        box = box_around(measure.centres)
-        cells = np.clip(80 * sigma / max(np.ptp(box, axis=0).max(), sigma), PRECISE_CELLS, 12)
-        pairs, channels = measure.n * len(pool), len(measure.weights)
-        summation = choose_summation(sigma, box, pairs, channels=channels, device=pool.device, cells=cells)
-        values = gaussian_sum(summation, points, *measure)
-        best = greedy_order(points, values, sigma, min(m, _MOST_GREEDY), random, progress)
+        values = field_at(measure, points, sigma, portion(progress, 0, 0.5))
+        best = greedy_order(points, values, sigma, min(m, _MOST_GREEDY), random, portion(progress, 0.5, 1))
         order = np.concatenate([best, order[~np.isin(order, best)]])
     return pool[order[:m]]

@@ -17,7 +17,7 @@ class DirectSum:
     def __init__(self, sigma: float) -> None:
         self.sigma = sigma
 
-    def field(self, sources: Sequence[Source]) -> Field:
+    def field(self, sources: Sequence[Source], weight: float = 1.0) -> Field:
         prepared = [
             direct_back_end(points.device).Sources(points, jets, self.sigma)
             for points, jets in sources
@@ -26,7 +26,7 @@ class DirectSum:
 
         def add_to(points: Tensor, jets: Tensor) -> None:
             for source in prepared if points.numel() else ():
-                jets += source.sum_at(points, len(jets))
+                jets.add_(source.sum_at(points, len(jets)), alpha=weight)
 
         return add_to
 

@@ -32,8 +32,8 @@ class GridSum:
     def nodes(self) -> int:
         return math.prod(self.shape)
 
-    def field(self, sources: Sequence[Source]) -> Field:
-        return self._gatherer(self._blur(self._spread(sources)))
+    def field(self, sources: Sequence[Source], weight: float = 1.0) -> Field:
+        return self._gatherer(self._blur(self._spread(sources), weight))
 
     def distance_to(self, target: Source) -> Callable[[Source], tuple[Tensor, Field]]:
         # The difference is taken on the grid, before any product, so that nothing cancels in float32.
@@ -62,8 +62,9 @@ class GridSum:
         assert grid is not None
         return grid
 
-    def _blur(self, grid: Tensor) -> Tensor:
-        blurred: Tensor = grid_back_end(grid.device).blur(grid, _taps(self.cells_per_sigma, grid.dtype, grid.device))
+    def _blur(self, grid: Tensor, weight: float = 1.0) -> Tensor:
+        taps = _taps(self.cells_per_sigma, weight, grid.dtype, grid.device)
+        blurred: Tensor = grid_back_end(grid.device).blur(grid, taps)
         return blurred
 
     def _gatherer(self, grid: Tensor) -> Field:
@@ -74,10 +75,10 @@ class GridSum:
 
 
 @cache
-def _taps(cells_per_sigma: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+def _taps(cells_per_sigma: float, weight: float, dtype: torch.dtype, device: torch.device) -> Tensor:
     """The Gaussian with the blur of spreading and of gathering divided out, cut well below the grid's own error."""
     cycles = np.fft.rfftfreq(256)
     gaussian = cells_per_sigma * math.sqrt(2 * math.pi) * np.exp(-2 * (math.pi * cells_per_sigma * cycles) ** 2)
     taps = np.fft.irfft(gaussian / np.sinc(cycles) ** 8)[:128]
     half = taps[: np.flatnonzero(np.abs(taps) > taps[0] * max(2e-3 / cells_per_sigma**10, 1e-13))[-1] + 1]
-    return torch.tensor(np.concatenate([half[:0:-1], half]), dtype=dtype, device=device)
+    return torch.tensor(np.concatenate([half[:0:-1], half]) * weight ** (1 / 3), dtype=dtype, device=device)

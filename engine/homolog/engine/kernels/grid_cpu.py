@@ -32,7 +32,7 @@ def gather(grid: Tensor, corner: tuple[float, ...], spacing: float, points: Tens
 
 def blur(grid: Tensor, taps: Tensor) -> Tensor:
     """Convolve with a symmetric filter along each axis. The input is used up."""
-    groups, x, y, z, _ = grid.shape
+    _, x, y, z, _ = grid.shape
     flat, weights = grid.numpy().reshape(-1), taps.numpy()
     for length, inner in ((z, GROUP), (y, z * GROUP), (x, y * z * GROUP)):
         width = min(inner, 16)

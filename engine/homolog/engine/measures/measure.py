@@ -16,7 +16,7 @@ from homolog.engine.settings import Length, resolve_length
 
 _SIGMA_RANGE = (1e-5, 100)
 _MOST_CELLS = 12.0
-_ALIASING = 0.1
+_ALIASING = 0.25
 """A grid's relative noise, times the fourth power of its cells for each sigma."""
 RESOLUTION = 1e-5
 """The smallest difference, relative to its sides, that the sums resolve."""

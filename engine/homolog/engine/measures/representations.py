@@ -112,7 +112,7 @@ def measure_of(shape: Shape, metric: Metric, sigma: float, origin: Floats, devic
 
 
 def as_patches(shape: Shape) -> Shape:
-    """A cloud as a loose triangle at each point, with its estimated normal and area, so that it deforms as a surface."""
+    """A cloud as a loose triangle at each point, with its estimated normal and area, to deform as a surface."""
     if shape.kind != "points":
         return shape
     normals, areas = estimate_surface(shape.vertices)

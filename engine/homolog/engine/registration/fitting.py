@@ -1,0 +1,128 @@
+"""Finding the momenta: stages from wide to narrow sigma, each on as coarse a source as that sigma allows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import torch
+
+from homolog.engine.arrays import Floats
+from homolog.engine.compression.samplers import order_centres
+from homolog.engine.kernels.sums import as_columns, as_rows
+from homolog.engine.measures.measure import Measure
+from homolog.engine.measures.representations import as_patches
+from homolog.engine.progress import Progress, silent
+from homolog.engine.registration.objective import Objective, Problem
+from homolog.engine.registration.optimiser import descend
+from homolog.engine.registration.plan import Plan
+from homolog.engine.registration.preconditioner import Preconditioner
+from homolog.engine.registration.similarity import Similarity
+from homolog.engine.shapes.decimation import decimate
+from homolog.engine.shapes.sampling import sample_points
+from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.spatial import spatial_order, thin
+from homolog.engine.shapes.subdivision import subdivide
+
+TARGET_DETAIL = 4
+LONGEST_EDGE = 1.5
+SPACING = 1.0
+
+
+@dataclass(frozen=True)
+class FitStep:
+    """One iteration, as it is shown live."""
+
+    iteration: int
+    iterations: int
+    stage: int
+    """Losses are comparable only within a stage."""
+    loss: float
+    preview: Shape
+    """A proxy of the source as it now lies in the target's frame. Its cells change between stages."""
+
+
+@dataclass
+class Watcher:
+    """Who hears of a fit's iterations, and may stop it while keeping the fit so far."""
+
+    on_step: Callable[[FitStep], None] | None = None
+    should_stop: Callable[[], bool] | None = None
+    losses: list[float] = field(default_factory=list)
+    stopped: bool = False
+
+
+def choose_points(source: Shape, plan: Plan, seed: int) -> Floats:
+    """Deformation points on a source in the unit frame, about the narrowest width apart."""
+    if plan.as_published:
+        vertices = as_columns(source.vertices, torch.device("cpu"))
+        chosen = order_centres(Measure(vertices, vertices), plan.widths[0], plan.most_points, "rls", seed)
+        return source.vertices[chosen.numpy()]
+    samples = source.vertices if source.kind == "points" else sample_points(source, 6 * plan.most_points, seed)
+    spacing = SPACING * plan.widths[0]
+    while len(kept := thin(samples, spacing)) > plan.most_points:
+        spacing *= 1.02 * (len(kept) / plan.most_points) ** 0.5
+    points: Floats = samples[kept][spatial_order(samples[kept])]
+    return points
+
+
+def pose_problem(
+    plan: Plan, points: Floats, landmarks: tuple[Floats, Floats] | None, seed: int, device: torch.device
+) -> Problem:
+    columns = as_columns(points, device)
+    precondition = torch.clone if plan.as_published else Preconditioner(columns, plan.widths, plan.weights, seed)
+    starts, goals = landmarks or (points[:0], points[:0])
+    return Problem(plan, columns, precondition, (as_columns(starts, device), as_columns(goals, device)), seed)
+
+
+def fit_momenta(
+    problem: Problem,
+    source: Shape,
+    target: Shape,
+    start: Floats,
+    to_file: Similarity,
+    watcher: Watcher,
+    progress: Progress = silent,
+) -> Floats:
+    """Improve the momenta `start`. Both shapes are in the unit frame, which `to_file` takes to the target's."""
+    plan = problem.plan
+    momenta, box = as_columns(start, problem.points.device), source.bounds
+    costs = np.cumsum([0, *(stage.iterations * (stage.cells + 5_000) for stage in plan.stages)])
+    total = len(watcher.losses) + sum(stage.iterations for stage in plan.stages)
+    sources = _proxies(source, plan, 1, progress)
+    targets = _proxies(target, plan, TARGET_DETAIL, progress)
+    for index, (stage, proxy, goal) in enumerate(zip(plan.stages, sources, targets, strict=True)):
+        if watcher.stopped or not stage.iterations:
+            continue
+        objective = Objective(problem, stage, as_patches(proxy), as_patches(goal), momenta, box)
+        iterates = descend(objective, torch.zeros(momenta.numel()))
+        best = next(iterates)[0]
+        for iteration, (best, loss) in enumerate(islice(iterates, stage.iterations), 1):  # noqa: B007
+            watcher.losses.append(loss)
+            if watcher.on_step:
+                preview = _preview(proxy, to_file.apply(as_rows(objective.moved)))
+                watcher.on_step(FitStep(len(watcher.losses), total, index, loss, preview))
+            progress(np.interp(index + iteration / stage.iterations, range(len(costs)), costs / costs[-1]), "Fitting")
+            if watcher.should_stop and watcher.should_stop():
+                watcher.stopped = True
+                break
+        momenta, box = objective.momenta(best), objective.reached
+    return as_rows(momenta)
+
+
+def _proxies(shape: Shape, plan: Plan, detail: int, progress: Progress) -> list[Shape]:
+    """A shape for each stage, each decimated from the next. Cells much longer than sigma would be seen as points."""
+    if plan.as_published:
+        return [shape] * len(plan.stages)
+    proxies = []
+    for stage in reversed(plan.stages):
+        budget = detail * stage.cells // (3 if shape.kind == "points" else 1)
+        shape = decimate(shape, budget, progress=lambda *_: progress(0, "Fitting"))
+        proxies.append(shape if shape.kind == "points" else subdivide(shape, LONGEST_EDGE * stage.sigma, budget))
+    return proxies[::-1]
+
+
+def _preview(proxy: Shape, vertices: Floats) -> Shape:
+    if proxy.kind == "points":
+        vertices = vertices.reshape(-1, 3, 3).mean(axis=1)
+    return Shape.from_clean(vertices, proxy.triangles, proxy.segments, name=proxy.name)

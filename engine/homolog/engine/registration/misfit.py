@@ -1,0 +1,75 @@
+"""The data term: how far a moving source is from the target, at one sigma."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from homolog.engine.arrays import Floats
+from homolog.engine.compression.projection import project
+from homolog.engine.compression.samplers import order_centres
+from homolog.engine.kernels.grid import GridSum
+from homolog.engine.kernels.sums import SquaredDistance, Summation, as_columns, choose_summation
+from homolog.engine.measures.measure import Measure
+from homolog.engine.measures.representations import represent
+from homolog.engine.registration.plan import Plan
+from homolog.engine.shapes.shape import Shape
+
+CELLS = 1.5
+BENDING = 0.25
+"""The normal cycle's weight beside the varifold's, once sigma has given them the same units."""
+
+
+class Misfit:
+    """The sum of squared distances over the plan's metrics, for shapes in the unit frame.
+
+    Outside the paper's preset it is divided by the target's squared norm and multiplied by sigma^2, which makes it
+    about the mean squared gap between the shapes, in any units and at any sigma.
+    """
+
+    def __init__(
+        self, source: Shape, target: Shape, plan: Plan, sigma: float, box: Floats, seed: int, device: torch.device
+    ) -> None:
+        self._representations = [
+            represent(source, metric, sigma, device, plan.boundary_weight) for metric in plan.metrics
+        ]
+        self._terms: list[Callable[[Measure], Tensor] | None] = []
+        self._factors: list[float] = []
+        self.replayable = not plan.m
+        bending = BENDING * (sigma**2 if source.kind == "surface" else 0.1)
+        vertices, target_vertices = as_columns(source.vertices, device), as_columns(target.vertices, device)
+        cells = 2.0 if plan.as_published or plan.m else CELLS
+        scale = 0.0
+        for metric, representation in zip(plan.metrics, self._representations, strict=True):
+            goals = represent(target, metric, sigma, device, plan.boundary_weight)(target_vertices)
+            for part, goal in zip(representation(vertices), goals, strict=True):
+                self._factors.append(bending if metric == "normal-cycle" and not plan.as_published else 1.0)
+                if not part.n + goal.n:
+                    self._terms.append(None)
+                    continue
+                pairs = 5 * max(part.n, 1) * (part.n + goal.n)
+                summation = choose_summation(sigma, box, pairs, channels=len(goal.weights), device=device, cells=cells)
+                self.replayable &= isinstance(summation, GridSum)
+                compress, compress_goal = (_compressor(side, plan.m, sigma, summation, seed) for side in (part, goal))
+                distance = SquaredDistance(summation, *compress_goal(goal))
+                self._terms.append(lambda moved, compress=compress, distance=distance: distance(*compress(moved)))  # type: ignore[misc]
+                scale += self._factors[-1] * float(distance(part.centres[:, :0], part.weights[:, :0]))
+        if not plan.as_published:
+            self._factors = [factor * sigma**2 / max(scale, 1e-3 * sigma**4) for factor in self._factors]
+
+    def __call__(self, vertices: Tensor) -> Tensor:
+        parts = [part for representation in self._representations for part in representation(vertices)]
+        terms = [
+            factor * term(part) for factor, term, part in zip(self._factors, self._terms, parts, strict=True) if term
+        ]
+        return sum(terms, vertices.sum() * 0)
+
+
+def _compressor(
+    measure: Measure, m: int, sigma: float, summation: Summation, seed: int
+) -> Callable[[Measure], Measure]:
+    """The paper's compressed matching: the indices are chosen once, and the weights projected at every call."""
+    if not 0 < m < measure.n:
+        return lambda whole: whole
+    return partial(project, chosen=order_centres(measure, sigma, m, "rls", seed), sigma=sigma, summation=summation)

@@ -1,0 +1,34 @@
+"""Coordinates in which the momenta's smooth and rough parts are about equally stiff."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from homolog.engine.kernels.sums import gram
+
+RANK = 400
+POWER = 0.5
+
+
+class Preconditioner:
+    """Multiplies by K^(-1/2), up to a factor, on the kernel's top eigenvectors as a Nystrom sketch finds them."""
+
+    def __init__(self, points: Tensor, widths: Sequence[float], weights: Sequence[float], seed: int) -> None:
+        count = points.shape[1]
+        chosen = torch.tensor(np.random.default_rng(seed).permutation(count)[:RANK], device=points.device)
+        columns = points.new_zeros(len(chosen), count)
+        for width, weight in zip(widths, weights, strict=True):
+            columns.add_(gram(points[:, chosen], points, width), alpha=weight)
+        jitter = 1e-3 * sum(weights) * torch.eye(len(chosen), device=points.device)
+        sketch = torch.linalg.solve_triangular(torch.linalg.cholesky(columns[:, chosen] + jitter), columns, upper=False)
+        spectrum, mixtures = (part.to(points.device) for part in torch.linalg.eigh((sketch @ sketch.T).cpu()))
+        spectrum = spectrum.clamp(min=1e-6 * spectrum[-1])
+        self._vectors = (mixtures * spectrum.rsqrt()).T @ sketch
+        floor = spectrum[len(spectrum) // 4].clamp(min=0.1 * weights[0])
+        self._shrinkage = (floor / (spectrum + floor)) ** POWER - 1
+
+    def __call__(self, coordinates: Tensor) -> Tensor:
+        shrunk: Tensor = torch.addmm(coordinates, coordinates @ self._vectors.T * self._shrinkage, self._vectors)
+        return shrunk
