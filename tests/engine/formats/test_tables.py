@@ -20,6 +20,7 @@ CLOUDS = {
     "a.xyz": "# scan\n1.5\t-2.25  1003\n  4 5.5 6\n\n7 8 9.125\n",
     "commas.xyz": "1,5 -2,25 1003\n4 5,5 6\n7 8 9,125\n",
     "header.asc": "//X Y Z Intensity\n1.5 -2.25 1003 1\n4 5.5 6 2\n7 8 9.125 3\n",
+    "units.xyz": "X (m) Y (m) Z (m)\n1.5 -2.25 1003\n4 5.5 6\n7 8 9.125\n",
     "hash.txt": "# z y x\n1003 -2.25 1.5\n6 5.5 4\n9.125 8 7\n",
     "paraview.csv": '"size","Points:0","Points:1","Points:2"\n9,1.5,-2.25,1003\n9,4,5.5,6\n9,7,8,9.125\n',
     "classes.csv": "x,y,z,label\n1.5,-2.25,1003,0\n4,5.5,6,0\n7,8,9.125,0\n",
@@ -44,8 +45,10 @@ def test_clouds(name, write):
     assert not is_landmark_file(path)
 
 
-def test_a_column_that_counts_the_rows_is_no_coordinate(write):
-    assert load(write("a.csv", "1,1.5,-2.25,1003\n2,4,5.5,6\n3,7,8,9.125\n")).vertices.tolist() == POINTS
+@pytest.mark.parametrize("numbers", [(1, 2, 3), (101, 102, 110)])
+def test_a_column_that_numbers_the_rows_is_no_coordinate(numbers, write):
+    content = "{},1.5,-2.25,1003\n{},4,5.5,6\n{},7,8,9.125\n".format(*numbers)
+    assert load(write("a.csv", content)).vertices.tolist() == POINTS
 
 
 def test_colours_and_normals_are_recognised(write):

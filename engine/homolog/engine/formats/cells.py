@@ -87,7 +87,7 @@ def triangulate(vertices: Floats, faces: Cells, progress: Progress) -> Indices:
 
         quads = faces.sizes[folded] == 4  # A quad that folds along one diagonal does not along the other.
         corners = faces.corners[starts[folded[quads], None] + np.arange(4)]
-        triangles[first_triangles[quads, None] + [0, 1]] = corners[:, [[1, 2, 3], [1, 3, 0]]]
+        triangles[first_triangles[quads, None] + np.arange(2)] = corners[:, [[1, 2, 3], [1, 3, 0]]]
         for face, first in zip(folded[~quads], first_triangles[~quads], strict=True):
             progress(1, "Reading")
             ring = faces.corners[starts[face] : starts[face] + faces.sizes[face]]

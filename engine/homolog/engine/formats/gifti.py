@@ -20,7 +20,7 @@ def holds_shape(path: Path) -> bool:
 
 def read(path: Path, progress: Progress) -> Mesh:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        image = GiftiImage.from_stream(file)  # type: ignore[arg-type]
+        image = GiftiImage.from_stream(file)
     points, triangles = (image.get_arrays_from_intent(intent) for intent in ("pointset", "triangle"))
     if not points:
         raise InputError("holds measurements on a surface, but not the surface; open its .surf.gii")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.numerals import is_missing, is_number
@@ -19,6 +20,7 @@ AXIS_NAMES: list[tuple[tuple[str, ...], Convention | None]] = [
 FILLER = {"coord", "coords", "coordinate", "pos", "position", "point", "axis", "value", "in"}
 FILLER |= {"m", "cm", "mm", "um", "\N{GREEK SMALL LETTER MU}m", "nm", "px"}
 LABEL_NAMES = ("label", "labels", "landmark", "landmark name", "name", "lm", "landmark id", "id", "")
+BRACKETED = re.compile(r"[(\[].*?[)\]]")
 SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
 SPECIMEN_NAMES = ("specimen", "specimen id", "individual", "subject")
 
@@ -41,7 +43,7 @@ def plain_name(name: str) -> str:
     >>> plain_name("//X"), plain_name("Position Y [mm]"), plain_name("coordZ"), plain_name("Points:0")
     ('x', 'y', 'z', 'points 0')
     """
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"[(\[].*?[)\]]", " ", name))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", BRACKETED.sub(" ", name))
     words = re.findall(r"[^\W_]+", spaced.casefold())
     return " ".join([word for word in words if word not in FILLER] or words)
 
@@ -100,7 +102,9 @@ def _headed(line: int, names: list[str], rows: list[list[str]]) -> Layout:
     widths = {len(cells) for cells in rows}
     if widths == {len(names) + 1} and all(cells[-1].strip() for cells in rows) and _are_row_names(rows):
         names = ["", *names]  # As R writes them.
-    elif not names[0] and widths == {len(names) - 1}:
+    elif len(names) > max(widths, default=0) and any(map(BRACKETED.fullmatch, names)):
+        names = [name for name in names if not BRACKETED.fullmatch(name)]  # "x (mm)", split at its space.
+    if not names[0] and widths == {len(names) - 1}:
         names = names[1:]  # The "#" before "x y z".
     keys = list(map(plain_name, names))
     numeric, texts = _column_kinds(rows, len(names))
@@ -119,7 +123,7 @@ def _headless(line: int, rows: list[list[str]]) -> Layout:
     width = max(map(len, rows))
     numeric, texts = _column_kinds(rows, width)
     label = next((k for k in texts if _mostly_distinct(rows, k)), None)
-    if len(numeric) > 3 and _counts_up([cells[numeric[0]] for cells in rows]):
+    if len(numeric) > 3 and _numbers_rows(rows, numeric[0]):
         counter, *numeric = numeric
         label = counter if label is None else label
     if len(numeric) < 2 or (len(numeric) == 2 and any(k > numeric[0] for k in texts)):
@@ -141,10 +145,13 @@ def _mostly_distinct(rows: list[list[str]], column: int) -> bool:
 
 
 def _are_row_names(rows: list[list[str]]) -> bool:
-    column = [cells[0] for cells in rows]
-    return _counts_up(column) or not any(map(is_number, column))
+    return _numbers_rows(rows, 0) or not any(is_number(cells[0]) for cells in rows)
 
 
-def _counts_up(column: list[str]) -> bool:
-    cells = [cell.strip() for cell in column]
-    return len(cells) > 1 and any(cells == [str(k + first) for k in range(len(cells))] for first in (0, 1))
+def _numbers_rows(rows: list[list[str]], column: int) -> bool:
+    """Whether a column counts from 0 or 1, or holds rising whole numbers beside others that are not whole."""
+    if len(rows) < 2 or not all(cells[column].strip().isdecimal() for cells in rows):
+        return False
+    steps = {int(later[column]) - int(earlier[column]) for earlier, later in pairwise(rows)}
+    fractional = any("." in cell or "," in cell for cells in rows for cell in cells[column + 1 : column + 2])
+    return (steps == {1} and int(rows[0][column]) <= 1) or (min(steps) > 0 and fractional and len(rows) > 2)

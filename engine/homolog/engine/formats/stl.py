@@ -23,7 +23,7 @@ SOLID = re.compile(rb"solid[^\n]*")
 def read(path: Path, progress: Progress) -> Mesh:
     head = text.read_head(path)
     is_text = b"\0" not in head and re.match(rb"(\xef\xbb\xbf)?\s*solid", head, re.IGNORECASE)
-    corners = (_read_text(path, progress) if is_text else _read_binary(path, head)).reshape(-1, 3).astype(np.float64)
+    corners = (_read_text(path, progress) if is_text else _read_binary(path, head)).reshape(-1, 3)
     if not len(corners):
         raise InputError("holds no triangles")
     # STL numbers no vertices, so the file's own are taken to be its distinct corners, as they first appear.
@@ -31,7 +31,7 @@ def read(path: Path, progress: Progress) -> Mesh:
     distinct = first == np.arange(len(corners))
     welded = f"Welded {len(corners):,} separate corners, as STL stores them, into {distinct.sum():,} vertices."
     return Mesh(
-        corners[distinct],
+        corners[distinct].astype(np.float64),
         (np.cumsum(distinct) - 1)[first].reshape(-1, 3),
         convention=text.tagged_convention(head),
         notes=() if distinct.all() else (welded,),

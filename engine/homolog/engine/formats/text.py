@@ -85,7 +85,7 @@ def chunks(data: bytes, progress: Progress) -> Iterator[bytes]:
 
 
 def parse_rows(text: bytes) -> Rows:
-    words = text.split()
+    words = text.replace(b"nan(ind)", b"nan").split()  # As Windows programs spell it.
     try:
         values = np.fromiter(map(float, words), np.float64, len(words))
     except ValueError as error:

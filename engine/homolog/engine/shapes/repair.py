@@ -88,10 +88,11 @@ def placed(vertices: Floats) -> Mask:
     return real
 
 
-def first_equal_vertices(vertices: Floats) -> Indices:
+def first_equal_vertices(vertices: NDArray[np.floating]) -> Indices:
     """For each vertex, the lowest index of one at the very same place."""
     with np.errstate(invalid="ignore"):
-        return _first_equal([(column + 0.0).view(np.uint64) for column in vertices.T])  # Adding turns -0.0 into 0.0.
+        # Adding zero turns -0.0 into 0.0.
+        return _first_equal([(column + 0.0).view(f"u{column.itemsize}") for column in vertices.T])
 
 
 def _check(mesh: Mesh) -> None:
@@ -125,7 +126,7 @@ def _repeated(cells: Indices) -> Mask:
 
 
 def _first_equal(columns: Sequence[NDArray[Any]]) -> Indices:
-    """For each row of 64-bit columns, the first that equals it.
+    """For each row of columns of unsigned integers, the first that equals it.
 
     Each row's index is packed under its hash, because sorting plain integers is many times faster than sorting rows.
     """
