@@ -1,11 +1,18 @@
 """The entry point: gathers the commands, and turns a refusal into one line and exit status 2."""
 
+import os
 import sys
 
 import typer
 
 from homolog.app.cli.common import explain
+from homolog.app.cli.doctor import doctor
 from homolog.app.cli.info import info
+from homolog.app.cli.library import library
+from homolog.app.cli.measuring import compress, distance
+from homolog.app.cli.registering import register, warp
+from homolog.app.cli.signature import signature
+from homolog.app.cli.train import evaluate, train
 from homolog.app.cli.window import demo, open_files, render
 from homolog.engine.errors import HomologError
 
@@ -19,10 +26,22 @@ app.callback()(lambda: None)
 app.command("open")(open_files)
 app.command("demo")(demo)
 app.command("render")(render)
+app.command("doctor")(doctor)
 app.command("info")(info)
+app.command("distance")(distance)
+app.command("compress")(compress)
+app.command("register")(register)
+app.command("warp")(warp)
+app.command("signature")(signature)
+app.add_typer(library, name="library")
+app.command("train")(train)
+app.command("evaluate")(evaluate)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Idle threads of torch and BLAS otherwise spin, on the cores that the kernels and the window need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     arguments = sys.argv[1:] if arguments is None else arguments
     names = {command.name for command in app.registered_commands} | {group.name for group in app.registered_groups}
     if not arguments or arguments[0] not in {*names, "--help"}:

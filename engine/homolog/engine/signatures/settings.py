@@ -12,6 +12,9 @@ Loss: TypeAlias = Literal["softmax-infonce", "linear-infonce", "sigmoid-infonce"
 MODELS: tuple[Encoder, ...] = get_args(Encoder)
 """The shipped weights, one set for each encoder."""
 DEFAULT_MODEL: Encoder = "local"
+FRAME_STEP = 10
+COPIES = 7
+HOLD_OUT = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
