@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tokenize
 import uuid
 import zipfile
@@ -89,3 +90,12 @@ def open_archive(path: PathLike, kind: str, version: int) -> Iterator[Mapping[st
             raise InputError(f"{path}: not a Homolog {kind} file")
         check_version(path, kind, int(archive["format_version"]), version)
         yield archive
+
+
+def holds_archive(path: PathLike, kind: str) -> bool:
+    """Whether the file says that it is that kind of archive, of any version."""
+    try:
+        with open_archive(path, kind, sys.maxsize):
+            return True
+    except InputError:
+        return False

@@ -71,6 +71,10 @@ class Ranking:
         error = float(self.errors[m - 1])
         return Compression(self.centres[:m], as_rows(weights), self.sigma, self.metric, self.n, error)
 
+    def chosen_by(self, settings: CompressionSettings) -> Compression:
+        """The compression to `settings.m` points, or to the fewest that meet `settings.error`."""
+        return self.at(settings.m if settings.error is None else int((self.errors > settings.error).sum()) + 1)
+
     def trace_bounds(self, progress: Progress = silent) -> Floats:
         """(M,): Theorem 3's bound on each of `errors`, from squared error <= |weights|_F^2 tr(K - Q)."""
         explained = torch.zeros_like(self._points[0])
@@ -117,5 +121,4 @@ def compress(
     >>> compress(demo_paths()[0], CompressionSettings(sigma="5%", m=300)).weights.shape
     (300, 12)
     """
-    ranking = rank_control_points(shape, settings, progress=progress)
-    return ranking.at(settings.m if settings.error is None else int(np.argmax(ranking.errors <= settings.error)) + 1)
+    return rank_control_points(shape, settings, progress=progress).chosen_by(settings)

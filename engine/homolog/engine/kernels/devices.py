@@ -46,16 +46,15 @@ def cuda_fault() -> str | None:
     return None if torch.cuda.is_available() else "torch finds no NVIDIA GPU with a working driver"
 
 
+def numba_fault() -> str | None:
+    """Why the CPU's kernels do not run, or None."""
+    return _prove("numba", lambda: _total_of_one_point(torch.device("cpu")))
+
+
 @cache
 def triton_fault() -> str | None:
     """Why the GPU's grid kernels do not run, or None."""
-
-    def total_of_one_point() -> torch.Tensor:
-        grid, point = torch.zeros(1, 4, 4, 4, 4, device="cuda"), torch.ones(3, 1, device="cuda")
-        _gpu_module("grid_triton").spread(grid, (0.0, 0.0, 0.0), 1.0, point, torch.ones(1, 1, 1, device="cuda"))
-        return grid.sum()
-
-    return cuda_fault() or _prove("Triton", total_of_one_point)
+    return cuda_fault() or _prove("Triton", lambda: _total_of_one_point(torch.device("cuda")))
 
 
 @cache
@@ -85,6 +84,12 @@ def plain_memory_errors() -> Iterator[None]:
 
 def _gpu_module(name: str) -> Any:
     return importlib.import_module(f"homolog.engine.kernels.{name}")
+
+
+def _total_of_one_point(device: torch.device) -> torch.Tensor:
+    grid, point = torch.zeros(1, 4, 4, 4, 4, device=device), torch.ones(3, 1, device=device)
+    grid_back_end(device).spread(grid, (0.0, 0.0, 0.0), 1.0, point, point[None, :1])
+    return grid.sum()
 
 
 def _prove(name: str, should_be_one: Callable[[], torch.Tensor]) -> str | None:

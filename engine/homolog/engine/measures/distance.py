@@ -1,22 +1,24 @@
 """The kernel distance between two shapes, as they lie."""
 
 import math
+import os
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import ShapeLike, as_shape
+from homolog.engine.formats import ShapeLike, as_shape, load
 from homolog.engine.kernels.devices import choose_device, plain_memory_errors
 from homolog.engine.kernels.direct_cpu import REACH
 from homolog.engine.kernels.sums import as_columns, box_around
-from homolog.engine.measures.compressed import Compression
+from homolog.engine.measures.compressed import FORMAT, Compression
 from homolog.engine.measures.measure import Measure, resolve_sigma, squared_norm
 from homolog.engine.measures.representations import choose_metric, measure_of
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import DEFAULT_SIGMA, Device, Length, Metric, MetricChoice, resolve_length
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.storage import holds_archive
 
 _TOLERANCE = 5e-4
 
@@ -50,7 +52,7 @@ def distance(
     >>> round(distance((corners, [[0, 1, 2]]), (corners, [[0, 1, 3], [0, 3, 2]]), sigma=0.5).distance, 4)
     3.5809
     """
-    sides = [side if isinstance(side, Compression) else as_shape(side) for side in (a, b)]
+    sides = [_open(side, progress) for side in (a, b)]
     shapes = [side for side in sides if isinstance(side, Shape)]
     places = [side.bounds if isinstance(side, Shape) else side.centres for side in sides]
     size = max(float(np.ptp(points, axis=0).max()) for points in places)
@@ -79,3 +81,9 @@ def distance(
         rest = portion(progress, 0.5, 1)
         squared = squared_norm(first.minus(second), width, tolerance=_TOLERANCE, scale=squared, progress=rest)
     return Distance(squared**0.5, squared_a**0.5, squared_b**0.5, width, chosen)
+
+
+def _open(side: ShapeLike | Compression, progress: Progress) -> Shape | Compression:
+    if isinstance(side, str | os.PathLike):
+        return Compression.load(side) if holds_archive(side, FORMAT) else load(side, progress=progress)
+    return side if isinstance(side, Compression) else as_shape(side)

@@ -62,7 +62,7 @@ def register(
     """Align the source to the target, then deform it onto the target along an LDDMM geodesic.
 
     Landmarks on the source are carried along; with landmarks on the target too, the pairs guide the fit.
-    `should_stop` ends the fit and keeps it, and `resume` goes on from such a warp, with its alignment, points and widths.
+    `should_stop` ends the fit and keeps it; `resume` goes on from such a warp, with its alignment, points and widths.
 
     >>> from homolog.resources import demo_paths
     >>> result = register(*demo_paths()[:2], RegistrationSettings(preset="fast"))

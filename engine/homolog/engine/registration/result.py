@@ -66,7 +66,8 @@ class Registration:
     def save(self, folder: PathLike) -> None:
         """Write moved.ply (moved.vtp for a curve), warp.npz, landmarks.csv if there are any, and last report.json."""
         folder = Path(folder)
-        save(self.moved, folder / ("moved.vtp" if len(self.moved.original.segments) else "moved.ply"))
+        moved = "moved.vtp" if self.moved.kind == "curve" else "moved.ply"
+        save(self.moved, folder / moved)
         self.warp.save(folder / "warp.npz")
         if self.landmarks is not None:
             save_landmarks(self.landmarks, folder / "landmarks.csv")
