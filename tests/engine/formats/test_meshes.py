@@ -101,6 +101,21 @@ def test_polylines_and_trees_are_curves(write):
     assert (tree.kind, tree.segments.tolist()) == ("curve", [[1, 0], [1, 2]])
 
 
+FAR = "665187.522077 5648349.895035 241.767693\n"
+FAR_POINT = {
+    "a.ply": ply_header("ascii", "", 1) + FAR,
+    "a.vtk": f"# vtk DataFile Version 3.0\nx\nASCII\nDATASET POLYDATA\nPOINTS 1 float\n{FAR}",
+    "a.vtp": '<VTKFile type="PolyData"><PolyData><Piece NumberOfPoints="1"><Points><DataArray type="Float32" '
+    f'NumberOfComponents="3" format="ascii">{FAR}</DataArray></Points></Piece></PolyData></VTKFile>',
+    "a.xyz": FAR,
+}
+
+
+@pytest.mark.parametrize("name", FAR_POINT)
+def test_text_keeps_its_digits_whatever_precision_it_declares(name, write):
+    assert load(write(name, FAR_POINT[name])).vertices.tolist() == [list(map(float, FAR.split()))]
+
+
 def test_a_volume_gives_its_boundary_on_its_own_points(tmp_path):
     import pyvista
 

@@ -16,10 +16,13 @@ from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import NO_CELLS, build_mesh, joined, lossless_floats, strip_triangles
-from homolog.engine.formats.text import read_head, tagged_convention
+from homolog.engine.formats.text import count_in, read_ascii, read_head, tagged_convention
 from homolog.engine.shapes.mesh import NORMALS, Arrays, Cells, Mesh, check_indices, colours_of
 
 ORIGINAL_IDS = "homolog-original-ids"
+TEXT_ENCODING = re.compile(rb"(?i)[\r\n]ASCII\s+DATASET|format=\"ascii\"")
+SINGLE_POINTS = re.compile(rb"(?i)\nPOINTS\s+\d+\s+float|<Points>\s*<DataArray[^>]*\"ascii\"[^>]*>")
+LONGEST_STRING = 1 << 30
 
 
 def read_unguarded(path: Path) -> Mesh:
@@ -34,7 +37,12 @@ def read_unguarded(path: Path) -> Mesh:
         reader = vtkIOLegacy.vtkDataSetReader()
         for kind in ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields"):
             getattr(reader, f"SetReadAll{kind}")(True)
-    reader.SetFileName(str(path))
+    if TEXT_ENCODING.search(head) and not count_in(path, b"<AppendedData", 0) and path.stat().st_size < LONGEST_STRING:
+        # Text may hold more digits than the single precision that it declares.
+        reader.SetReadFromInputString(True)
+        reader.SetInputString(SINGLE_POINTS.sub(_doubled, read_ascii(path), count=1))
+    else:
+        reader.SetFileName(str(path))
     reader.Update()
     for complaint in (complaints.GetOutput() or "").split("\n\n"):
         if re.search("error|unexpected|unsupported|unable", complaint, re.IGNORECASE):
@@ -42,6 +50,10 @@ def read_unguarded(path: Path) -> Mesh:
             raise InputError(f"is truncated or damaged; VTK says: {' '.join(cause.split())[:160]}")
     mesh = mesh_from_dataset(reader.GetOutputDataObject(0))
     return replace(mesh, convention="RAS") if tagged_convention(head) == "RAS" else mesh
+
+
+def _doubled(declaration: re.Match[bytes]) -> bytes:
+    return re.sub(rb"(?i)float$", b"double", declaration[0]).replace(b"Float32", b"Float64")
 
 
 def mesh_from_dataset(dataset: Any) -> Mesh:
