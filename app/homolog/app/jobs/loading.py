@@ -12,6 +12,7 @@ from homolog.app.jobs.service import Service
 from homolog.app.state.items import Item
 from homolog.app.state.numbers import count
 from homolog.app.state.opening import files_in, landmark_owner, load_item, separate
+from homolog.app.state.store import Level
 from homolog.engine.errors import HomologError
 from homolog.engine.formats import load_landmarks
 from homolog.engine.progress import portion
@@ -28,7 +29,7 @@ class Loading(Service):
         self.pool.submit(f"open {uuid.uuid4()}", "Opening", work, lambda _: then and then())
 
     def open_landmarks(self, path: Path, item: Item) -> None:
-        work = partial(self._read_landmarks, path, item)
+        work = partial(self._read_landmarks, path, item, "info")
         self.pool.submit(f"landmarks {item.key}", "Opening landmarks", work, keys=[item.key])
 
     def _read(self, paths: list[Path], shown: int | None, job: Job) -> None:
@@ -46,7 +47,9 @@ class Loading(Service):
                 job.ask(partial(self._add, replace(item, visible=len(opened) <= shown), opened[0], job))
         for path in marks:
             with self._alone(job):
-                self._read_landmarks(path, landmark_owner(self.document, path, len(marks) == 1), job)
+                self._read_landmarks(
+                    path, landmark_owner(self.document, path, len(marks) == 1), "log" if shapes else "info", job
+                )
 
     @contextmanager
     def _alone(self, job: Job) -> Iterator[None]:
@@ -65,10 +68,10 @@ class Loading(Service):
         self.store.edit("Open", document.fitted() if item.visible else document, gesture=job.channel)
         self.store.notify(" ".join([f"Opened {item.path}.", *item.shape.repairs]), "log")
 
-    def _read_landmarks(self, path: Path, item: Item, job: Job) -> None:
-        job.post(partial(self._attach, item, load_landmarks(path, on=item.shape), path))
+    def _read_landmarks(self, path: Path, item: Item, level: Level, job: Job) -> None:
+        job.post(partial(self._attach, item, load_landmarks(path, on=item.shape), path, level))
 
-    def _attach(self, item: Item, landmarks: Landmarks, path: Path) -> None:
+    def _attach(self, item: Item, landmarks: Landmarks, path: Path, level: Level) -> None:
         document = self.document.with_items([item.key], landmarks=landmarks, landmarks_path=str(path.resolve()))
         self.store.edit("Open landmarks", replace(document, landmark=None).with_view(landmarks=True))
-        self.store.notify(f"Put {count(len(landmarks.labels), 'landmark')} from {path.name} on {item.name}.")
+        self.store.notify(f"Put {count(len(landmarks.labels), 'landmark')} from {path.name} on {item.name}.", level)

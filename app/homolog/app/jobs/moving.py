@@ -51,7 +51,7 @@ class Moving(Service):
 
             carrier = Warp.load(warp) if isinstance(warp, Path) else warp
             landmarks = item.landmarks and carrier.carry(item.landmarks, inverse=inverse)
-            shape = carrier.carry(item.shape, inverse=inverse)
+            shape = carrier.carry(item.shape, inverse=inverse, progress=job)
             return moved_item(item, "unwarped" if inverse else "warped", shape, landmarks)
 
         self._submit("Apply warp", "Warping", item, work, takes_role=False)

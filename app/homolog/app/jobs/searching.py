@@ -138,8 +138,18 @@ class Searching(Service):
 
     def _adopt(self, answer: tuple[Neighbours | str, int | None]) -> None:
         found, self.library_size = answer
-        self.found, self.refusal = (None, found) if isinstance(found, str) else (found, "")
+        if isinstance(found, str):
+            self.found, self.refusal = None, found
+        else:
+            self.found = replace(found, neighbours=tuple(map(self._as_listed, found.neighbours)))
         self.changed.emit()
+
+    def _listed(self, neighbour: Neighbour) -> Item | None:
+        return next((item for item in self.document.items if item.shape is neighbour.shape), None)
+
+    def _as_listed(self, neighbour: Neighbour) -> Neighbour:
+        item = self._listed(neighbour)
+        return replace(neighbour, name=item.name, path=Path(item.path) if item.path else None) if item else neighbour
 
     def _forget(self) -> None:
         self._asked = None
@@ -147,8 +157,7 @@ class Searching(Service):
 
     def _fetch(self, neighbour: Neighbour, done: Callable[[Item], None]) -> None:
         query, path = self.document.current, neighbour.path
-        listed = next((item for item in self.document.items if item.shape is neighbour.shape), None)
-        if listed:
+        if listed := self._listed(neighbour):
             self.pool.cancel(PREVIEW)
             done(listed)
         elif query and path:

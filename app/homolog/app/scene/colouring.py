@@ -10,7 +10,7 @@ from homolog.app.state.fits import Fit, Pose
 from homolog.app.state.numbers import short
 from homolog.engine.arrays import Floats
 
-SEQUENTIAL = "viridis_r"
+SEQUENTIAL = "YlGnBu"
 DIVERGING = "RdBu_r"
 TOP_PERCENTILE = 99
 """So that a few outlying vertices do not use up the colour map."""

@@ -96,7 +96,8 @@ def _add_result(picture: Picture, pane: Pane, document: Document, item: Item, fi
     pane.layers[item.key] = layer if view.time == 1 else replace(layer, item=None)
     motion, radius = fit.motion, fit.target.drawable.radius
     if view.grid:
-        grid = Geometry(interpolate(motion.grid, view.time), segments=motion.grid_segments)
+        frames, segments = motion.grids[document.camera.facing_axis]
+        grid = Geometry(interpolate(frames, view.time), segments=segments)
         pane.layers["grid"] = Layer(grid, picture.backdrop.ghost, width=1.2, in_front=True)
     lengths = np.linalg.norm(motion.arrows, axis=1)
     if view.arrows and lengths.any():
@@ -112,18 +113,17 @@ def _see_through_target(picture: Picture, document: Document) -> None:
     if not document.view.see_through:
         return
     if live and live.geometry:
-        _fade(picture, live.target.key, SEE_THROUGH_OPACITY)
+        _fade(picture, live.target.key, 0.7 * SEE_THROUGH_OPACITY)
     elif result and result.fit:
-        _fade(picture, result.fit.target.key, SEE_THROUGH_OPACITY * (1 - 0.75 * document.view.time**2))
+        _fade(picture, result.fit.target.key, SEE_THROUGH_OPACITY * (1 - 0.85 * document.view.time**2))
 
 
 def _fade(picture: Picture, key: str, opacity: float) -> None:
     if layer := picture.left.layers.get(key):
         geometry = layer.draft or layer.geometry
+        colour = layer.colour if isinstance(layer.colour, str) else picture.backdrop.ghost
         opacity = min(layer.opacity, opacity if len(geometry.triangles) else 0.5)
-        picture.left.layers[key] = Layer(
-            geometry, picture.backdrop.ghost, opacity=opacity, mode=layer.mode, width=layer.width
-        )
+        picture.left.layers[key] = Layer(geometry, colour, opacity=opacity, mode=layer.mode, width=layer.width)
 
 
 def _add_landmarks(pane: Pane, document: Document, item: Item, points: Floats, labels: tuple[str, ...]) -> None:
@@ -166,7 +166,7 @@ def _add_control_points(picture: Picture, pane: Pane, document: Document, item: 
 
 def _add_ball(pane: Pane, document: Document, item: Item) -> None:
     """Sigma, on the part of the shape nearest to the viewer."""
-    offsets = (item.drawable.draft.points - document.camera.centre) @ document.camera.basis.T
+    offsets = document.camera.local(item.drawable.draft.points)
     nearest = np.argmax(offsets[:, 2] - 2 * np.linalg.norm(offsets[:, :2], axis=1))
     sigma = resolve_length(document.compression.sigma, item.shape.size)
     pane.layers["sigma"] = Layer(solids.ball(item.drawable.draft.points[nearest], sigma), BALL_COLOUR, opacity=0.55)

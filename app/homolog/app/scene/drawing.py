@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 import pyvista as pv
+from vtkmodules.vtkCommonCore import reference
+from vtkmodules.vtkCommonDataModel import vtkStaticCellLocator
 from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper
 
 from homolog.app.scene.picture import Colours, Layer
 from homolog.app.state.geometry import Geometry
+from homolog.engine.arrays import Floats
 
+CLEARANCE = 0.02
 IN_FRONT_OFFSET = -66_000
 """In VTK's depth units, of which the whole range has 65,000."""
 
@@ -66,7 +70,8 @@ class Drawing:
         style.SetInterpolationToPhong()
         style.SetOpacity(layer.opacity)
         style.SetAmbient(0.16)
-        style.SetDiffuse(0.84)
+        # A thin line in a shape's pale colour would be lost on the light backdrop.
+        style.SetDiffuse(0.64 if lines and isinstance(layer.colour, str) else 0.84)
         style.SetSpecular(0.12)
         style.SetSpecularPower(40)
         style.SetSpecularColor(1, 1, 1)
@@ -75,6 +80,24 @@ class Drawing:
         offset = IN_FRONT_OFFSET if layer.in_front else 0
         self._mapper.SetRelativeCoincidentTopologyLineOffsetParameters(0, offset)
         self._mapper.SetRelativeCoincidentTopologyPointOffsetParameter(offset)
+
+
+class Obstacle:
+    """A surface that can hide a point from the viewer."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self._origin, self._size = geometry.points[0], np.ptp(geometry.points, axis=0).max()
+        self._locator = vtkStaticCellLocator()
+        self._locator.SetDataSet(_polydata((geometry.points - self._origin) / self._size, geometry))
+        self._locator.BuildLocator()
+
+    def hides(self, point: Floats, eye: Floats) -> bool:
+        """The line of sight starts a little way off the point, which usually lies on this very surface."""
+        start, end = (point - self._origin) / self._size, (eye - self._origin) / self._size
+        start += CLEARANCE * (end - start) / np.linalg.norm(end - start)
+        unused: list[Any] = [reference(0.0), [0.0] * 3, [0.0] * 3, reference(0)]
+        return bool(self._locator.IntersectWithLine(start.tolist(), end.tolist(), 1e-9, *unused))
 
 
 def _same_cells(a: Geometry, b: Geometry) -> bool:

@@ -31,14 +31,15 @@ class Scene:
         # Multisampling is slow on software renderers, and with transparency draws nothing on some.
         self._window.SetMultiSamples(0)
         self.views = [View(renderer) for renderer in plotter.renderers]
-        self._document: Document | None = None
+        self._subject: object = None
         self._picture = Picture(LIGHT)
         self._shown: object = None
 
     def draw(self, document: Document, pixel_ratio: float = 1.0, draft: bool = False, flat: str | None = None) -> None:
         """Get ready for the next render. A `draft` is coarse and quick; `flat` replaces the backdrop by one colour."""
-        if document != self._document:
-            self._document, self._picture, self._shown = document, compose(document), None
+        subject = document, document.view.grid and document.camera.facing_axis
+        if subject != self._subject:
+            self._subject, self._picture, self._shown = subject, compose(document), None
         picture, (width, height) = self._picture, self._window.GetSize()
         middle = width // 2 if document.split else width
         cameras = document.camera, _right_camera(document)
@@ -92,13 +93,16 @@ class Scene:
         if view.left:
             line = partial(Image.new, "RGBA", (max(1, round(ratio)), height), f"{backdrop.ghost}60")
             view.stamp(("divider", height, look), line, 0, 0, (0, 0))
+        labels = view.unhidden(pane.labels)
         if not pane.layers:
             return
-        places = view.project(np.array([label.point for label in pane.labels]).reshape(-1, 3))
-        for index, (label, (x, y)) in enumerate(zip(pane.labels, places, strict=True)):
+        places = view.project(np.array([label.point for label in labels]).reshape(-1, 3))
+        for label, (x, y) in zip(labels, places, strict=True):
             if 0 <= x < width and 0 <= y < height:
                 paint = partial(annotations.tag, label.text, 11, *look)
-                view.stamp(("label", index, label.text, look), paint, x + 6 * ratio, y + 4 * ratio, (0, 0))
+                view.stamp(
+                    ("label", pane.labels.index(label), label.text, look), paint, x + 6 * ratio, y + 4 * ratio, (0, 0)
+                )
         if pane.caption:
             paint = partial(annotations.tag, pane.caption, 13, *look)
             view.stamp(("caption", pane.caption, look), paint, width / 2, height - gap, (0.5, 1))

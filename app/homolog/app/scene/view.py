@@ -10,8 +10,8 @@ from PIL import Image
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkRenderingCore import vtkActor2D, vtkCellPicker, vtkImageMapper, vtkLightKit, vtkRenderer
 
-from homolog.app.scene.drawing import Drawing
-from homolog.app.scene.picture import Backdrop, Pane
+from homolog.app.scene.drawing import Drawing, Obstacle
+from homolog.app.scene.picture import Backdrop, Label, Pane
 from homolog.app.state.camera import DISTANCE_IN_SPANS, Camera
 from homolog.engine.arrays import Floats
 
@@ -33,6 +33,7 @@ class View:
         self._pane = Pane()
         self._drawings: dict[tuple[str, bool], Drawing] = {}
         self._sprites: dict[Hashable, tuple[vtkActor2D, tuple[int, int]]] = {}
+        self._obstacles: list[Obstacle] = []
         self._stamped: set[Hashable] = set()
         lights = vtkLightKit()
         lights.SetKeyLightIntensity(0.85)
@@ -100,9 +101,25 @@ class View:
 
     def project(self, points: Floats) -> Floats:
         """(points, 2): pixels from this view's lower left corner."""
-        local = (points - self.camera.centre) @ self.camera.basis.T
+        local = self.camera.local(points)
         depth = 1 - local[:, 2:] * (not self._orthographic) / (DISTANCE_IN_SPANS * self.camera.span)
         return np.asarray(local[:, :2] / np.maximum(depth, 1e-6) / self.units_per_pixel + np.divide(self.size, 2))
+
+    def unhidden(self, labels: list[Label]) -> list[Label]:
+        """Those whose points no solid surface hides."""
+        known, self._obstacles = {obstacle.geometry: obstacle for obstacle in self._obstacles}, []
+        for layer in self._pane.layers.values() if labels else ():
+            if layer.draft and len(layer.draft.triangles) and layer.opacity == 1 and layer.mode in ("surface", "edges"):
+                self._obstacles.append(known.get(layer.draft) or Obstacle(layer.draft))
+        eye, centre = np.array(self.renderer.GetActiveCamera().GetPosition()), np.array(self.camera.centre)
+        return [
+            label
+            for label in labels
+            if not any(
+                obstacle.hides(label.point, eye + (label.point - centre) * self._orthographic)
+                for obstacle in self._obstacles
+            )
+        ]
 
     def pick(self, x: float, y: float, only: str | None = None) -> Pick | None:
         """The nearest shape under a pixel of the whole window. Curves and clouds are picked from a little way off."""

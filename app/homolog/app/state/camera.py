@@ -45,13 +45,23 @@ class Camera:
         rows = np.array([right, np.cross(self.back, right), self.back], float)
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
+    @property
+    def facing_axis(self) -> int:
+        """The coordinate axis that points most nearly at the viewer."""
+        return int(np.abs(self.back).argmax())
+
+    def local(self, points: Floats) -> Floats:
+        """Offsets from the centre, to the right, up and back."""
+        # Not a matrix product, which would wake BLAS's threads on cores that a running fit needs.
+        return np.asarray(np.einsum("nj,ij->ni", points - self.centre, self.basis))
+
     def facing(self, view: str) -> "Camera":
         back, up = STANDARD_VIEWS[view]
         return replace(self, back=back, up=up)
 
     def framing(self, points: Floats, aspect: float) -> "Camera":
         """From the same side, just far enough to show all the points in a view of this width over height."""
-        local = (points - points[0]) @ self.basis.T
+        local = replace(self, centre=vector(points[0])).local(points)
         middle = (local.min(axis=0) + local.max(axis=0)) / 2
         x, y, z = (local - middle).T
         sideways = np.maximum(np.abs(x) / max(aspect, 1), np.abs(y) / max(1 / aspect, 1))

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from homolog.engine.registration import Warp
 
 KEY_FRAMES = 11
-GRID_LINES = 17
-GRID_REFINEMENT = 4
+GRID_CELLS = 14
+GRID_REFINEMENT = 3
 MAX_ARROWS = 400
 
 Loss: TypeAlias = tuple[int, int, float]
@@ -65,8 +65,8 @@ class Motion:
     draft: Floats
     distances: Floats
     landmarks: Floats
-    grid: Floats
-    grid_segments: Indices
+    grids: tuple[tuple[Floats, Indices], ...]
+    """The frames and the segments of a grid across each of X, Y and Z."""
     arrow_tails: Floats
     arrows: Floats
     """(arrows, 3): the largest initial momenta."""
@@ -94,8 +94,8 @@ class Fit:
         from homolog.engine.shapes.proximity import distances_to
 
         source = self.source.drawable
-        points = self.warp.apply(source.shape.vertices, time=time)
-        progress(0.5, "Measuring distances")
+        points = self.warp.apply(source.shape.vertices, time, progress=progress)
+        progress(1, "Measuring distances")
         distances = distances_to(points, self.target.drawable.shape)
         return Pose(source.detail.moved_to(points), self.end.start, distances)
 
@@ -122,31 +122,31 @@ def trace(source: Party, target: Party, warp: "Warp", progress: Progress = silen
     message = "Preparing the timeline"
     progress(0, message)
     strongest = np.argsort(-np.linalg.norm(warp.momenta, axis=1))[:MAX_ARROWS]
-    matrix = warp.alignment.matrix
-    tails = np.linalg.solve(matrix[:3, :3], (warp.points[strongest] - matrix[:3, 3]).T).T
-    grid, segments = _grid(source.drawable)
+    unalign = warp.alignment.inverse().apply
+    aligned = warp.alignment.apply(source.drawable.draft.points)
+    grids, segments = zip(*(_grid(aligned, normal) for normal in range(3)), strict=True)
     marks = source.landmarks.points if source.landmarks else np.empty((0, 3))
-    parts = [source.drawable.draft.points, marks, grid, tails]
-    frames = warp.trajectory(np.concatenate(parts), KEY_FRAMES)
-    draft, marks, grid, tails = np.split(frames, np.cumsum([len(part) for part in parts[:-1]]), axis=1)
+    parts = [source.drawable.draft.points, marks, *map(unalign, (warp.points[strongest], *grids))]
+    frames = warp.trajectory(np.concatenate(parts), KEY_FRAMES, progress=lambda done, _: progress(done / 3, message))
+    draft, marks, tails, *paths = np.split(frames, np.cumsum([len(part) for part in parts[:-1]]), axis=1)
     proximity = Proximity(target.drawable.shape)
     distances = []
     for index, points in enumerate(draft):
-        progress((index + 1) / (KEY_FRAMES + 1), message)
+        progress((1 + 2 * index / KEY_FRAMES) / 3, message)
         distances.append(proximity.distances(points))
-    return Motion(draft, np.array(distances), marks, grid, segments, tails, warp.momenta[strongest])
-
-
-def _grid(drawable: Drawable) -> tuple[Floats, Indices]:
-    """Squares in the plane of the two longest principal axes, a little larger than the shape."""
-    plane, centroid = drawable.axes.axes[:2], drawable.axes.centroid
-    flat = (drawable.draft.points - centroid) @ plane.T
-    cell = 2.2 * drawable.radius / (GRID_LINES - 1)
-    u, v = (
-        np.arange(np.floor(low) * GRID_REFINEMENT, np.ceil(high) * GRID_REFINEMENT + 1) * cell / GRID_REFINEMENT
-        for low, high in zip(flat.min(axis=0) / cell - 0.5, flat.max(axis=0) / cell + 0.5, strict=True)
+    return Motion(
+        draft, np.array(distances), marks, tuple(zip(paths, segments, strict=True)), tails, warp.momenta[strongest]
     )
-    points = np.stack(np.meshgrid(u, v, indexing="ij"), axis=-1).reshape(-1, 2) @ plane + centroid
-    index = np.arange(len(points)).reshape(len(u), len(v))
+
+
+def _grid(points: Floats, normal: int) -> tuple[Floats, Indices]:
+    """Squares through the middle of `points`, a little larger than they, in the plane across one coordinate axis."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    cell = (high - low).max() / GRID_CELLS
+    halves = np.ceil((high - low) / cell / 2 + 0.4).astype(int) * GRID_REFINEMENT
+    halves[normal] = 0
+    steps = np.stack(np.meshgrid(*(np.arange(-half, half + 1) for half in halves), indexing="ij"), axis=-1)
+    index = np.arange(steps.size // 3).reshape(np.delete(steps.shape[:3], normal))
     lines = index[::GRID_REFINEMENT], index.T[::GRID_REFINEMENT]
-    return points, np.concatenate([np.column_stack([rows[:, :-1].ravel(), rows[:, 1:].ravel()]) for rows in lines])
+    segments = np.concatenate([np.column_stack([rows[:, :-1].ravel(), rows[:, 1:].ravel()]) for rows in lines])
+    return (low + high) / 2 + steps.reshape(-1, 3) * cell / GRID_REFINEMENT, segments

@@ -120,7 +120,7 @@ class _Reader:
 
     def item(self, record: Record, progress: Progress) -> Item:
         party = self._party(record)
-        ImageColor.getrgb(record["colour"])
+        ImageColor.getrgb(str(record["colour"]))
         return Item(
             **{field.name: getattr(party, field.name) for field in fields(party)},
             visible=bool(record["visible"]),

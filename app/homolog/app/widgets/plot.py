@@ -13,13 +13,13 @@ from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.theme import theme_for
 
 LINE_COLOURS = ("#3d7fe8", "#e69f00", "#009e73", "#cc79a7")
+TICK_PIXELS = 34
 
 
 class Line(NamedTuple):
     x: ArrayLike
     y: ArrayLike
     colour: str = LINE_COLOURS[0]
-    name: str | None = None
 
 
 def styled_plot(x_title: str, y_title: str, dark: bool, plot: Any = None) -> Any:
@@ -31,6 +31,8 @@ def styled_plot(x_title: str, y_title: str, dark: bool, plot: Any = None) -> Any
         plot = pyqtgraph.PlotWidget(enableMenu=False)
         plot.setMouseEnabled(False, False)
         plot.hideButtons()
+        menu = plot.getPlotItem().ctrlMenu  # Never shown, but it has no parent and would outlive the plot.
+        menu.setParent(plot, menu.windowFlags())
         plot.setAntialiasing(True)
         plot.getPlotItem().setContentsMargins(2, 8, 10, 2)
     plot.setBackground(theme.base)
@@ -64,15 +66,12 @@ class Plot(QWidget):
         self.lines = lines
         if self._plot is None:
             return
-        self._legend.clear()
         while len(self._curves) < len(lines):
             self._curves.append(self._plot.plot())
         for curve in self._curves[len(lines) :]:
             curve.setData([], [])
         for curve, line in zip(self._curves, lines, strict=False):
             curve.setData(line.x, _logarithm(line.y), pen={"color": line.colour, "width": 1.5}, antialias=True)
-            if line.name:
-                self._legend.addItem(curve, line.name)
         self._label_decades()
 
     def mark(self, point: tuple[float, float] | None) -> None:
@@ -84,7 +83,6 @@ class Plot(QWidget):
         if self._plot is None:
             self._plot = styled_plot(*self._titles, self._store.document.dark)
             self._curves: list[Any] = []
-            self._legend = self._plot.addLegend(offset=(-2, 1), labelTextSize="8pt", verSpacing=-6, colCount=2)
             self._dot = self._plot.plot(pen=None, symbol="o", symbolSize=8, symbolBrush="#e6307a", symbolPen=None)
             self._dot.setZValue(1)
             self._layout.addWidget(self._plot)
@@ -93,7 +91,6 @@ class Plot(QWidget):
     def _restyle(self) -> None:
         if self._plot is not None:
             styled_plot(*self._titles, self._store.document.dark, self._plot)
-            self._legend.setLabelTextColor(theme_for(self._store.document.dark).text)
             self.draw(self.lines)
             self.mark(self.marked)
 
@@ -101,8 +98,9 @@ class Plot(QWidget):
         """pyqtgraph's own logarithmic axis crowds its labels at this size."""
         heights = np.concatenate([_logarithm(line.y) for line in self.lines] or [[]])
         low, high = (heights.min(), heights.max()) if len(heights) else (0, 0)
-        steps = (1, 2, 5) if high - low < 2 else (1,)
-        decades = range(int(np.floor(low)), int(high) + 2, 1 + int(high - low) // 5)
+        per_decade = self.height() / TICK_PIXELS / max(high - low, 1e-3)
+        steps = range(1, 10) if per_decade > 15 else (1, 2, 5) if per_decade > 3 else (1,)
+        decades = range(int(np.floor(low)), int(high) + 2, 1 + int(1 / per_decade))
         ticks = [(np.log10(step) + decade, f"{step * 10.0**decade:g}") for decade in decades for step in steps]
         self._plot.getAxis("left").setTicks([ticks])
         self._plot.getAxis("bottom").setStyle(showValues=bool(len(heights)))

@@ -73,7 +73,7 @@ class Properties(QScrollArea):
         self.opacity.display(round(100 * item.opacity))
         self.counts.setText(_counts(item))
         self.sides.setText(" \N{MULTIPLICATION SIGN} ".join(map(short, np.ptp(item.shape.bounds, axis=0))))
-        self.area.setText(short(item.drawable.area, 4) if item.shape.kind == "surface" else "None")
+        self.area.setText(short(item.drawable.area, 4) if item.shape.kind == "surface" else "Not a surface")
 
     def _style(self, **changes: object) -> None:
         document = self._store.document

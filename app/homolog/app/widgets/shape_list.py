@@ -74,7 +74,7 @@ class ShapeList(QTreeWidget):
                 line.setFlags(line.flags() | Qt.ItemFlag.ItemIsEditable)
                 line.setIcon(EYE, eyes[item.visible])
                 line.setToolTip(EYE, tooltip("Hide this shape" if item.visible else "Show this shape"))
-                line.setIcon(NAME, swatch(item.colour))
+                line.setIcon(NAME, icon("transfer", document.dark) if item.fit else swatch(item.colour))
                 line.setText(NAME, item.name)
                 line.setToolTip(NAME, tooltip(item.name, item.path or ""))
                 line.setForeground(NAME, QColor(theme.text if item.visible else theme.muted))

@@ -15,7 +15,7 @@ from homolog.app.widgets.panels.panel import Panel
 from homolog.app.widgets.panels.register import RegisterPanel
 
 PANELS: tuple[type[Panel], ...] = (AxesPanel, NeighboursPanel, CompressPanel, LandmarksPanel, RegisterPanel)
-PANEL_CHARACTERS = 37
+PANEL_CHARACTERS = 39
 """A panel's least width, in digits of the window's font."""
 
 

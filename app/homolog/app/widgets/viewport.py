@@ -58,6 +58,10 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         self._seen = store.document
         store.changed.connect(self._follow)
 
+    @property
+    def moving(self) -> bool:
+        return self._rest.isActive() or (self._dragging and not self._held)
+
     def snapshot(self, document: Document, size: tuple[int, int], transparent: bool = False) -> Image.Image:
         """The view at another size, with its text and lines in proportion."""
         self.makeCurrent()
@@ -68,8 +72,7 @@ class Viewport(QtInteractor):  # type: ignore[misc]
     def paintGL(self) -> None:
         document = self._store.document
         changing = document.playing or document.live is not None
-        moving = self._rest.isActive() or (self._dragging and not self._held)
-        draft = changing or (moving and self._detail_seconds > QUICK_FRAME_SECONDS)
+        draft = changing or (self.moving and self._detail_seconds > QUICK_FRAME_SECONDS)
         start = time.perf_counter()
         try:
             self.scene.draw(document, self.devicePixelRatioF(), draft)

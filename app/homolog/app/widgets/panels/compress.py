@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import get_args
 
 import numpy as np
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 
 from homolog.app.state.command_lines import compress_line
 from homolog.app.state.document import Document
@@ -15,6 +15,7 @@ from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, Slider, form, label, row, say
 from homolog.app.widgets.panels.panel import Panel
 from homolog.app.widgets.plot import LINE_COLOURS, Line, Plot
+from homolog.engine.arrays import Floats
 from homolog.engine.settings import Sampler, resolve_length
 
 SAMPLERS = {
@@ -23,6 +24,7 @@ SAMPLERS = {
     "uniform": "Uniform",
     "greedy": "Greedy",
 }
+COLOURS = dict(zip(SAMPLERS, LINE_COLOURS, strict=True))
 BALL_MILLISECONDS = 900
 EXPLANATION = "A few weighted points that stand in for the whole shape when it is compared at the width sigma."
 
@@ -48,7 +50,8 @@ class CompressPanel(Panel):
         self.details = label(role="muted")
         tip = "The relative error for each number of control points; the dot is the present one"
         self.plot = Plot(self.store, "Control points, m", "Relative error", tip, 180)
-        self._outcome = self.plot, actions.check_box("view.compare_samplers")
+        self.key = label("  ".join(f'<font color="{c}">\N{BLACK CIRCLE}</font>&nbsp;{s}' for s, c in COLOURS.items()))
+        self.key.setTextFormat(Qt.TextFormat.RichText)
         self.add(
             actions.check_box("view.control_points"),
             label(EXPLANATION, "muted"),
@@ -56,7 +59,9 @@ class CompressPanel(Panel):
             self.hidden_note(),
             self.error,
             self.details,
-            *self._outcome,
+            self.plot,
+            self.key,
+            actions.check_box("view.compare_samplers"),
             row(
                 actions.button("export.control_points", "Points…"),
                 actions.button("export.errors", "Curve…"),
@@ -153,18 +158,14 @@ class CompressPanel(Panel):
         say(self.details, f"{compression.m:,} of {compression.n:,} points\nSigma is {short(sigma)} in the file's units")
         self.plot.mark(None if stale else (compression.m, compression.relative_error))
 
-    def _curves(self) -> dict[Sampler, np.ndarray]:
+    def _curves(self) -> dict[Sampler, Floats]:
         document, rankings = self.store.document, self._rankings.rankings
         wanted = get_args(Sampler) if document.view.compare_samplers else [document.compression.sampler]
         return {sampler: rankings[sampler].errors for sampler in wanted if sampler in rankings}
 
     def _plot(self, *_: object) -> None:
-        named = self.store.document.view.compare_samplers
-        colours = dict(zip(get_args(Sampler), LINE_COLOURS, strict=True))
-        curves = self._curves().items()
-        self.plot.draw(
-            [Line(np.arange(1, len(y) + 1), y, colours[name], name if named else None) for name, y in curves]
-        )
+        self.key.setHidden(not self.store.document.view.compare_samplers)
+        self.plot.draw([Line(np.arange(1, len(y) + 1), y, COLOURS[name]) for name, y in self._curves().items()])
 
     def _export_points(self) -> None:
         points, stem = self.store.document.control_points, f"{self.context.current.name} control points"

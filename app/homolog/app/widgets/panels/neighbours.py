@@ -21,6 +21,8 @@ from homolog.engine.signatures.settings import MODELS
 
 ORIGINS = {"loaded": "Open in this window", "sample": "A shipped sample", "library": "In your library"}
 THUMBNAIL = 76
+TILE_WIDTH = THUMBNAIL + 14
+TILE_HEIGHT = THUMBNAIL + 34
 MENU = "Tools/Neighbours"
 
 
@@ -35,11 +37,12 @@ class Gallery(QListWidget):
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setUniformItemSizes(True)
         self.setStyleSheet("QListWidget { font-size: 10px }")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        room = self.width() - self.verticalScrollBar().sizeHint().width() - 6
-        self.setGridSize(QSize(room // max(1, room // (THUMBNAIL + 6)), THUMBNAIL + 34))
+        room = self.width() - self.verticalScrollBar().sizeHint().width() - 4
+        self.setGridSize(QSize(room // max(1, room // TILE_WIDTH), TILE_HEIGHT))
         super().resizeEvent(event)
 
 
@@ -218,6 +221,7 @@ def _tile(rank: int, neighbour: Neighbour, dark: bool) -> QListWidgetItem:
         f"{neighbour.similarity:.3f}" if neighbour.distance is None else f"distance {short(neighbour.distance, 2)}"
     )
     tile = QListWidgetItem(thumbnail, f"{neighbour.name}\n{rank}.  {measure}")
+    tile.setSizeHint(QSize(TILE_WIDTH, TILE_HEIGHT - 2))
     verdict = "a close match" if neighbour.close else "not a close match"
     tip = f"{neighbour.name}: similarity {neighbour.similarity:.3f} out of 1, {verdict}"
     tile.setToolTip(tooltip(tip, f"{ORIGINS[neighbour.origin]}. {neighbour.path or ''}"))

@@ -19,7 +19,7 @@ COLOURINGS = {
 }
 SWITCHES = {
     "arrows": ("Momentum arrows", "Draw the largest initial momenta: the pushes that make the deformation"),
-    "grid": ("Deformed grid", "Draw a grid through the source, carried along by the warp"),
+    "grid": ("Deformed grid", "Draw a grid through the source, facing you, carried along by the warp"),
     "see_through": ("Faint target", "Draw the target faintly, so that the moving source shows through it"),
     "local_range": ("Rescale colours", "Spread the colours over this moment's values instead of the whole path's"),
     "include_scale": (
@@ -27,6 +27,7 @@ SWITCHES = {
         "Count the alignment's scaling in the change of area, so that overall shrinkage shows",
     ),
 }
+BRIEF = {"arrows": "Momenta", "grid": "Grid"}
 
 
 def _fit(document: Document) -> Fit | None:
@@ -56,7 +57,7 @@ class Outcome(QWidget):
         self.mean = label(tip="The mean distance between the result and the target, in the target's file units")
         self.largest = label(tip="The largest distance between the two (Hausdorff), in the target's file units")
         self.colouring = Choice(COLOURINGS, "What the result's colours show; the legend in the view gives the units")
-        self.boxes = {field: actions.check_box(f"view.{field}") for field in SWITCHES}
+        self.boxes = {field: actions.check_box(f"view.{field}", BRIEF.get(field)) for field in SWITCHES}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         figures = form({"Mean gap": self.mean, "Largest gap": self.largest, "Colour by": self.colouring})

@@ -70,7 +70,7 @@ class RegisterPanel(Panel):
         self.resume = actions.button("register.resume", "Continue")
         self.status = label(role="muted")
         tip = "The quantity that the fit lowers. Each stage compares finer detail, so its curve starts afresh."
-        self.plot = Plot(self.store, "Iteration", "Loss", tip, 112)
+        self.plot = Plot(self.store, "Iteration", "Loss", tip, 150)
         self.outcome = Outcome(context)
         pair = form(
             {"Source": self.source, "Target": self.target, "Preset": row(self.preset, self.more, stretch=self.preset)}
