@@ -1,9 +1,10 @@
+import importlib
 import subprocess
 import sys
 
 import pytest
 
-from homolog.app.cli.common import check_output
+from homolog.app.cli.common import check_output, progress_bar
 from homolog.engine.errors import InputError
 
 IMPORTS_OF_A_COMMAND = """
@@ -57,6 +58,18 @@ def test_an_error_of_the_system_is_one_line_too(homolog, monkeypatch):
     monkeypatch.setattr("homolog.engine.formats.load", deny)
     run = homolog("info", "a.ply")
     assert (run.code, run.err) == (2, "homolog: cache: Permission denied\n")
+
+
+def test_a_first_compilation_is_announced_once_the_inputs_are_accepted(capsys):
+    import numba
+
+    importlib.import_module("homolog.engine.compiled")
+    with progress_bar() as progress:
+        progress(0.5, "Reading a.ply")
+        numba.njit(lambda: 1)()
+        assert capsys.readouterr().err == ""
+        progress(0.6, "Fitting")
+        assert capsys.readouterr().err.startswith("Compiling kernels")
 
 
 def test_help_and_info_import_nothing_heavy(rectangle):

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +19,7 @@ from homolog.engine.progress import Progress
 from homolog.engine.settings import Device
 
 LINE_SECONDS = 2.0
-"""The least time before each line of progress in a log, so that a prompt refusal is the only line."""
+"""The least time before each line of progress in a log."""
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
@@ -60,26 +60,48 @@ def _readable(value: Any) -> str:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Progress on standard error: a bar on a terminal, and otherwise a line now and then."""
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Bars(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bars:
-        task = bars.add_task("", total=1)
-        printed, printed_at = "", time.monotonic()
+    with ExitStack() as stack:
+        yield _Reporter(stack)
 
-        def print_line() -> None:
-            nonlocal printed, printed_at
-            if not console.is_terminal and bars.tasks[0].description != printed:
-                printed, printed_at = bars.tasks[0].description, time.monotonic()
-                console.print(printed, soft_wrap=True)
 
-        def report(fraction: float, message: str, /) -> None:
-            bars.update(task, completed=fraction, description=message)
-            if time.monotonic() - printed_at > LINE_SECONDS:
-                print_line()
+class _Reporter:
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        self._bars = Bars(*columns, console=self._console, transient=True, redirect_stdout=False)
+        self._task = self._bars.add_task("", total=1)
+        if self._console.is_terminal:
+            stack.enter_context(self._bars)
+        self._message = self._logged = ""
+        self._logged_at = time.monotonic()
+        self._watching = self._notice_due = False
+        self._watch_compiler()
 
-        yield report
+    def __call__(self, fraction: float, message: str, /) -> None:
+        self._message = message
+        self._bars.update(self._task, completed=fraction, description=message)
+        self._watch_compiler()
+        self._give_notice(self._notice_due)
+        if self._may_log() and message != self._logged and time.monotonic() - self._logged_at > LINE_SECONDS:
+            self._console.print(message)
+            self._logged, self._logged_at = message, time.monotonic()
+
+    def _may_log(self) -> bool:
+        """Not while the inputs are being read and checked, so that a refusal is a log's only line."""
+        return not self._console.is_terminal and not self._message.startswith("Reading")
+
+    def _watch_compiler(self) -> None:
+        """Only once the command has imported numba for its own needs."""
+        if not self._watching and (compiled := sys.modules.get("homolog.engine.compiled")):
+            self._watching = True
+            self._stack.enter_context(compiled.on_first_compilation(lambda: self._give_notice(True)))
+
+    def _give_notice(self, due: bool) -> None:
+        self._notice_due = due
+        if due and (self._console.is_terminal or self._may_log()):
+            self._notice_due = False
+            self._console.print("Compiling kernels; only the first run waits for this")
 
 
 def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> None:
