@@ -25,6 +25,7 @@ def overlays(document):
     alone = replace(bare.showing_only([egg.key]), selected=(egg.key,)).fitted()
     pair = alone.showing_only([egg.key, pear.key])
     plain = bare.with_view(colouring="plain", time=0.5).fitted()
+    start = plain.with_view(time=0)
     centres = egg.shape.vertices[::5]
     compression = Compression(centres, 1.2 + centres[:, [1]], 0.1, "normal-cycle", 1000, 0.1)
     points = replace(alone, control_points=ControlPoints(egg.shape, document.compression, compression))
@@ -37,6 +38,8 @@ def overlays(document):
         "control_points": (points.with_view(control_points=True), alone),
         "sigma_ball": (replace(alone, sigma_ball=True), alone),
         "side_by_side": (pair.with_view(side_by_side=True).fitted(), pair),
+        "faint_target": (start, start.with_view(faint_target=False)),
+        "orthographic": (start.with_view(orthographic=True, grid=True), start.with_view(grid=True)),
         "live": (replace(pair, live=live), pair),
         "dark": (replace(plain, dark=True).with_view(marker=True, scale_bar=True), plain),
     }

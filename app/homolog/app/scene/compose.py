@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from matplotlib.colors import to_hex, to_rgb
 
 from homolog.app.scene import colouring, solids
-from homolog.app.scene.picture import AXIS_COLOURS, DARK, LIGHT, Label, Layer, Pane, Picture
+from homolog.app.scene.picture import AXIS_COLOURS, DARK, LIGHT, Backdrop, Label, Layer, Pane, Picture
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Fit, Pose, interpolate
 from homolog.app.state.geometry import Geometry
@@ -15,7 +16,6 @@ from homolog.engine.arrays import Floats
 from homolog.engine.settings import resolve_length
 
 MAX_LABELS = 200
-SEE_THROUGH_OPACITY = 0.3
 LANDMARK_COLOUR = "#e6307a"
 TARGET_LANDMARK_COLOUR = "#1f6feb"
 SELECTED_LANDMARK_COLOUR = "#ffd400"
@@ -43,11 +43,8 @@ def compose(document: Document) -> Picture:
         _add_item(picture, picture.right, document, split[1])
     for item in left:
         _add_item(picture, picture.left, document, item)
-    _see_through_target(picture, document)
-    if "control points" in picture.left.layers:
-        for item in left:
-            if item is not document.current:
-                _fade(picture, item.key, SEE_THROUGH_OPACITY / 3)
+    for key in picture.left.layers.keys() & _faint_keys(picture, document):
+        picture.left.layers[key] = _faint(picture.left.layers[key], picture.backdrop)
     return picture
 
 
@@ -98,7 +95,7 @@ def _add_result(picture: Picture, pane: Pane, document: Document, item: Item, fi
     if view.grid:
         frames, segments = motion.grids[document.camera.facing_axis]
         grid = Geometry(interpolate(frames, view.time), segments=segments)
-        pane.layers["grid"] = Layer(grid, picture.backdrop.ghost, width=1.2, in_front=True)
+        pane.layers["grid"] = Layer(grid, picture.backdrop.ghost, width=1.0, depth="front")
     lengths = np.linalg.norm(motion.arrows, axis=1)
     if view.arrows and lengths.any():
         shares = np.minimum(lengths / np.percentile(lengths[lengths > 0], 95), 1.5)
@@ -107,23 +104,23 @@ def _add_result(picture: Picture, pane: Pane, document: Document, item: Item, fi
         pane.layers["arrows"] = Layer(arrows, ARROW_COLOUR)
 
 
-def _see_through_target(picture: Picture, document: Document) -> None:
-    """The target fades as the source arrives, since two surfaces in one place would only speckle each other."""
+def _faint_keys(picture: Picture, document: Document) -> list[str]:
+    """The shapes that would only hide or speckle what matters now."""
     live, result = document.live, document.result
-    if not document.view.see_through:
-        return
-    if live and live.geometry:
-        _fade(picture, live.target.key, 0.7 * SEE_THROUGH_OPACITY)
-    elif result and result.fit:
-        _fade(picture, result.fit.target.key, SEE_THROUGH_OPACITY * (1 - 0.85 * document.view.time**2))
+    if "control points" in picture.left.layers:
+        return [item.key for item in document.items if item is not document.current]
+    if document.view.faint_target and live and live.geometry:
+        return [live.target.key]
+    return [result.fit.target.key] if document.view.faint_target and result and result.fit else []
 
 
-def _fade(picture: Picture, key: str, opacity: float) -> None:
-    if layer := picture.left.layers.get(key):
-        geometry = layer.draft or layer.geometry
-        colour = layer.colour if isinstance(layer.colour, str) else picture.backdrop.ghost
-        opacity = min(layer.opacity, opacity if len(geometry.triangles) else 0.5)
-        picture.left.layers[key] = Layer(geometry, colour, opacity=opacity, mode=layer.mode, width=layer.width)
+def _faint(layer: Layer, backdrop: Backdrop) -> Layer:
+    """Pale and behind all else. A translucent shape would tint the colours that the legend explains."""
+    own = layer.colour if isinstance(layer.colour, str) else backdrop.ghost
+    colour = to_hex(np.average([to_rgb(own), to_rgb(backdrop.top)], axis=0, weights=[1, 2]).tolist())
+    return replace(
+        layer, geometry=layer.draft or layer.geometry, colour=colour, draft_colour=None, depth="back", item=None
+    )
 
 
 def _add_landmarks(pane: Pane, document: Document, item: Item, points: Floats, labels: tuple[str, ...]) -> None:
@@ -133,7 +130,7 @@ def _add_landmarks(pane: Pane, document: Document, item: Item, points: Floats, l
     )
     if item is document.current and document.landmark is not None and document.landmark < len(points):
         chosen = Geometry(points[[document.landmark]])
-        pane.layers["chosen landmark"] = Layer(chosen, SELECTED_LANDMARK_COLOUR, width=15, in_front=True)
+        pane.layers["chosen landmark"] = Layer(chosen, SELECTED_LANDMARK_COLOUR, width=15, depth="front")
     crowded = is_target and document.result is not None and not document.split
     if document.view.labels and len(labels) <= MAX_LABELS and not crowded:
         pane.labels += [Label(text, point) for text, point in zip(labels, points, strict=True)]
@@ -169,4 +166,4 @@ def _add_ball(pane: Pane, document: Document, item: Item) -> None:
     offsets = document.camera.local(item.drawable.draft.points)
     nearest = np.argmax(offsets[:, 2] - 2 * np.linalg.norm(offsets[:, :2], axis=1))
     sigma = resolve_length(document.compression.sigma, item.shape.size)
-    pane.layers["sigma"] = Layer(solids.ball(item.drawable.draft.points[nearest], sigma), BALL_COLOUR, opacity=0.55)
+    pane.layers["sigma"] = Layer(solids.ball(item.drawable.draft.points[nearest], sigma), BALL_COLOUR, opacity=0.75)

@@ -13,8 +13,6 @@ from homolog.app.state.geometry import Geometry
 from homolog.engine.arrays import Floats
 
 CLEARANCE = 0.02
-IN_FRONT_OFFSET = -66_000
-"""In VTK's depth units, of which the whole range has 65,000."""
 
 
 class Drawing:
@@ -69,17 +67,15 @@ class Drawing:
         style.SetLighting(not lines or geometry.normals is not None)
         style.SetInterpolationToPhong()
         style.SetOpacity(layer.opacity)
-        style.SetAmbient(0.16)
+        faint = layer.depth == "back"
+        style.SetAmbient(0.72 if faint else 0.18)
         # A thin line in a shape's pale colour would be lost on the light backdrop.
-        style.SetDiffuse(0.64 if lines and isinstance(layer.colour, str) else 0.84)
-        style.SetSpecular(0.12)
+        style.SetDiffuse(0.26 if faint else 0.62 if lines and isinstance(layer.colour, str) else 0.76)
+        style.SetSpecular(0 if faint else 0.12)
         style.SetSpecularPower(40)
         style.SetSpecularColor(1, 1, 1)
         style.SetPointSize(layer.width * pixel_ratio)
         style.SetLineWidth(layer.width * pixel_ratio)
-        offset = IN_FRONT_OFFSET if layer.in_front else 0
-        self._mapper.SetRelativeCoincidentTopologyLineOffsetParameters(0, offset)
-        self._mapper.SetRelativeCoincidentTopologyPointOffsetParameter(offset)
 
 
 class Obstacle:

@@ -1,7 +1,7 @@
 """What to draw, as plain values: the meeting point of `compose`, which decides, and `Scene`, which draws."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from matplotlib import colormaps
@@ -54,7 +54,8 @@ class Layer:
     mode: Mode = "surface"
     width: float = 2.0
     """Of lines and points, in pixels at ordinary density."""
-    in_front: bool = False
+    depth: Literal["front", "true", "back"] = "true"
+    """In front of or behind all else, or where it truly lies."""
     item: str | None = None
     """The key of the shape that a click on this layer picks."""
 

@@ -16,6 +16,7 @@ from homolog.app.state.camera import DISTANCE_IN_SPANS, Camera
 from homolog.engine.arrays import Floats
 
 PICK_PIXELS = 5
+MAX_STRETCH = 16
 
 
 class Pick(NamedTuple):
@@ -72,10 +73,13 @@ class View:
         _, up, back = camera.basis
         distance = DISTANCE_IN_SPANS * camera.span
         half_height = self.units_per_pixel * size[1] / 2
+        displaced = [(d.actor, self._pane.layers[name].depth) for (name, _), d in self._drawings.items()]
+        for actor, _ in displaced:
+            actor.SetUserMatrix(None)
         near, far = self._depths(back)
         if orthographic:
             # Distance changes nothing here, so stand clear of everything.
-            distance = max(distance, -2 * near)
+            distance = max(distance, 2 * (far - 2 * near))
         lens = self.renderer.GetActiveCamera()
         lens.SetPosition(*(camera.centre + distance * back))
         lens.SetFocalPoint(*camera.centre)
@@ -84,7 +88,20 @@ class View:
         lens.SetParallelScale(half_height)
         lens.SetViewAngle(2 * math.degrees(math.atan(half_height / distance)))
         far = max(distance + far, distance)
-        lens.SetClippingRange(max(distance + near, 0.02 * distance, 1e-5 * far), far)
+        near = max(distance + near, 0.02 * distance, 1e-5 * far)
+        ends = [near, far]
+        for actor, depth in displaced:
+            if depth != "true":
+                stretch, shift = self._displacement(1 if depth == "back" else -1, near, far)
+                ends += [stretch * near + shift, stretch * far + shift]
+                matrix = np.diag([stretch, stretch, stretch, 1.0])
+                matrix[:3, 3] = (1 - stretch) * np.array(lens.GetPosition()) - shift * back
+                actor.SetUserMatrix(pv.vtkmatrix_from_array(matrix))
+        lens.SetClippingRange(min(ends), max(ends))
+
+    def _displacement(self, away: int, near: float, far: float) -> tuple[float, float]:
+        """A stretch about the eye and a shift that put an actor past all others, yet leave its image the same."""
+        return (1.0, away * (far - near)) if self._orthographic else (min(far / near, MAX_STRETCH) ** away, 0.0)
 
     def _depths(self, back: Floats) -> tuple[float, float]:
         """How far the actors reach before and beyond the centre, with room for points drawn as spheres."""
@@ -109,7 +126,8 @@ class View:
         """Those whose points no solid surface hides."""
         known, self._obstacles = {obstacle.geometry: obstacle for obstacle in self._obstacles}, []
         for layer in self._pane.layers.values() if labels else ():
-            if layer.draft and len(layer.draft.triangles) and layer.opacity == 1 and layer.mode in ("surface", "edges"):
+            solid = layer.opacity == 1 and layer.depth == "true" and layer.mode in ("surface", "edges")
+            if layer.draft and len(layer.draft.triangles) and solid:
                 self._obstacles.append(known.get(layer.draft) or Obstacle(layer.draft))
         eye, centre = np.array(self.renderer.GetActiveCamera().GetPosition()), np.array(self.camera.centre)
         return [

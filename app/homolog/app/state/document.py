@@ -34,7 +34,7 @@ class View:
     side_by_side: bool = False
     marker: bool = True
     scale_bar: bool = True
-    see_through: bool = True
+    faint_target: bool = True
     time: float = 1.0
     colouring: Colouring = "distance"
     include_scale: bool = True

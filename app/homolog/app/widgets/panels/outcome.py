@@ -20,7 +20,7 @@ COLOURINGS = {
 SWITCHES = {
     "arrows": ("Momentum arrows", "Draw the largest initial momenta: the pushes that make the deformation"),
     "grid": ("Deformed grid", "Draw a grid through the source, facing you, carried along by the warp"),
-    "see_through": ("Faint target", "Draw the target faintly, so that the moving source shows through it"),
+    "faint_target": ("Faint target", "Draw the target pale and behind the moving source, so that it hides nothing"),
     "local_range": ("Rescale colours", "Spread the colours over this moment's values instead of the whole path's"),
     "include_scale": (
         "Include the alignment's scale",
@@ -64,7 +64,7 @@ class Outcome(QWidget):
         for part in (self.verdict, self.warnings, figures, self.boxes["include_scale"]):
             layout.addWidget(part)
         switches = QGridLayout()
-        for index, field in enumerate(("arrows", "grid", "see_through", "local_range")):
+        for index, field in enumerate(("arrows", "grid", "faint_target", "local_range")):
             switches.addWidget(self.boxes[field], *divmod(index, 2))
         layout.addLayout(switches)
         mesh, animation = (

@@ -22,7 +22,7 @@ from homolog.app.widgets.plot import Line, Plot
 from homolog.app.widgets.theme import icon
 
 MENU = "Tools/Registration"
-PRESETS = {"fast": "Fast", "default": "Default", "fine": "Fine", "paper": "As in the paper"}
+PRESETS = {"fast": "Fast", "default": "Default", "fine": "Fine", "paper": "Paper"}
 EXPLANATION = "The source is aligned to the target, then smoothly deformed onto it. The result is a new shape."
 
 
@@ -58,6 +58,7 @@ class RegisterPanel(Panel):
         self.target = Choice({}, "The shape that stays, and that the source is deformed onto")
         tip = "Fast is a quick look; Fine fits small detail and takes longer; the paper's does not align, and is slow"
         self.preset = Choice(PRESETS, tip)
+        self.preset.setMinimumContentsLength(3)
         self.advanced = Advanced(context)
         self.advanced.hide()
         self.more = QToolButton()
