@@ -28,6 +28,10 @@ demo() {
 pip install --no-compile dist/*.whl
 demo wheel
 
+if [ ! -e "$root/.git" ]; then
+    echo "This is no git checkout, so the install from a git URL was not tried."
+    exit 0
+fi
 pip uninstall --yes homolog pykeops keopscore
 rm -rf venv/lib/python*/site-packages/homolog # With it go the compiled kernels.
 pip install --no-deps "git+$(venv/bin/python -c 'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$root")"
