@@ -18,12 +18,12 @@ from recipes.samples import SCULPTURES
 
 GROUP_IDENTITIES, VIEWS = 6, 4
 SHARES = {
-    "body": 0.46,
-    "creature": 0.13,
+    "body": 0.44,
+    "creature": 0.12,
     "beast": 0.08,
     "sculpture": 0.08,
-    "shell": 0.08,
-    "cap": 0.07,
+    "shell": 0.12,
+    "cap": 0.06,
     "blob": 0.05,
     "machined": 0.03,
     "relief": 0.02,

@@ -20,7 +20,7 @@ class Rig(NamedTuple):
     """(vertices, joints)."""
 
     def posed(self, pose: Floats, name: str = "shape") -> Shape:
-        """Linear blend skinning. A pose holds each joint's rotation vector, relative to its parent, in the rest axes."""
+        """Linear blend skinning. A pose holds each joint's rotation vector against its parent, in the rest axes."""
         rotations, places = Rotation.from_rotvec(pose).as_matrix(), self.joints.copy()
         for joint, parent in enumerate(self.parents):
             if parent >= 0:

@@ -4,14 +4,14 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import count
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
 from homolog.engine.signatures.inputs import rows_of
-from homolog.engine.signatures.settings import MODELS, Architecture, TrainingSettings
+from homolog.engine.signatures.settings import MODELS, Architecture, Encoder, TrainingSettings
 from homolog.engine.signatures.surfels import Resampler
 from recipes.families import GROUP_IDENTITIES, VIEWS, Families
 
@@ -33,37 +33,51 @@ class Rows(NamedTuple):
 
 
 def main(
-    rigs: Path, output: Path, minutes: float = 6, pointnet_minutes: float = 0.5, most_shapes: int = 200_000
+    rigs: Path,
+    output: Path,
+    pose_weights: Annotated[list[float], typer.Argument(help="One candidate for `local` is trained with each.")],
+    minutes: float = 5,
+    pointnet_minutes: float = 0.3,
+    most_shapes: int = 200_000,
 ) -> None:
-    import torch
-
-    from homolog.engine.signatures.examples import Examples
-    from homolog.engine.signatures.models import save_model
-    from homolog.engine.signatures.networks import build_network
-    from homolog.engine.signatures.training import train
-
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    examples = {encoder: Examples(most_shapes, device) for encoder in MODELS}
-    said = ""
-
     with supply(rigs) as made:
+        next(made)  # The workers start while torch loads.
+        import torch
 
-        def top_up(fraction: float, message: str, /) -> None:
-            nonlocal said
+        from homolog.engine.signatures.examples import Examples
+        from homolog.engine.signatures.models import save_model
+        from homolog.engine.signatures.networks import build_network
+        from homolog.engine.signatures.training import train
+
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        examples = {encoder: Examples(most_shapes, device) for encoder in MODELS}
+
+        def top_up() -> None:
             while examples["local"].count + GROUP_IDENTITIES * VIEWS <= most_shapes and (group := next(made)):
                 for encoder in MODELS:
                     examples[encoder].add(group.by_encoder[encoder], group.family)
-            if message != said and "000," in message:
-                print(said := message, f"on {examples['local'].count:,} shapes", flush=True)
+            time.sleep(0.05)
 
-        while examples["local"].count < min(most_shapes // 2, 4_000):
-            top_up(0, "")
-            time.sleep(0.1)
-        for encoder, settings, share in (("local", LOCAL, minutes), ("pointnet", POINTNET, pointnet_minutes)):
-            torch.manual_seed(0)
-            network = build_network(Architecture(encoder=encoder))
-            train(network, examples[encoder], replace(settings, minutes=share), progress=top_up)
-            save_model(output / f"{encoder}.safetensors", network)
+        def fit(encoder: Encoder, name: str, settings: TrainingSettings, pose_weight: float) -> None:
+            network, said = build_network(Architecture(encoder=encoder)), {}
+
+            def report(fraction: float, message: str, /) -> None:
+                if said.setdefault(int(10 * fraction), fraction) == fraction:
+                    print(f"{name}, {fraction:.0%}, {examples[encoder].count:,} shapes. {message}", flush=True)
+
+            train(network, examples[encoder], settings, pose_weight=pose_weight, progress=report)
+            save_model(output / f"{name}.safetensors", network)
+
+        while examples["local"].count < min(most_shapes // 2, 2_000):
+            top_up()
+        with ThreadPoolExecutor(len(pose_weights)) as threads:
+            local = replace(LOCAL, minutes=minutes)
+            runs = [threads.submit(fit, "local", f"local-{weight:g}", local, weight) for weight in pose_weights]
+            while not all(run.done() for run in runs):
+                top_up()
+        fit("pointnet", "pointnet", replace(POINTNET, minutes=pointnet_minutes), 0)
+        for run in runs:
+            run.result()
 
 
 @contextmanager

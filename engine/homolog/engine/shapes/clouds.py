@@ -17,7 +17,7 @@ def estimate_surface(points: Floats) -> tuple[Floats, Floats]:
 
     A share is the point's Voronoi cell within its tangent plane, cut off where the neighbours end.
 
-    >>> grid = np.mgrid[:30, :30, :1].reshape(3, -1).T / 29
+    >>> grid = np.mgrid[:100, :100, :1].reshape(3, -1).T / 99
     >>> normals, areas = estimate_surface(grid)
     >>> np.abs(normals[0]).round(6).tolist(), round(float(areas.sum()), 1)
     ([0.0, 0.0, 1.0], 1.0)
@@ -60,7 +60,8 @@ def _cells(points: Floats, neighbours: Indices) -> tuple[Floats, Floats]:
                     nearness[ray] = max(nearness[ray], along * inverse)
                     extent[ray] = max(extent[ray], along)
         for ray in range(_RAYS):
-            areas[row] += np.pi / _RAYS * min(1 / nearness[ray], extent[ray] / 2) ** 2
+            bounded = 1 / nearness[ray] <= extent[ray]
+            areas[row] += np.pi / _RAYS * (1 / nearness[ray] if bounded else extent[ray] / 2) ** 2
         for axis in range(3):
             normals[row, axis] = frame[2, axis]
     return normals, areas

@@ -60,7 +60,7 @@ def train_model(
     copies = min(copies, MAX_EXAMPLES // count - 1)
     examples, contents = Examples(count * (1 + copies), choose_device(settings.device)), hashlib.sha256()
     for identity in training:
-        rows = []
+        rows: list[NDArray[Any]] = []
         for item in identity:
             progress(0.2 * (examples.count + len(rows)) / examples.capacity, "Preparing the shapes")
             contents.update(f"{item.identity}/{item.clip}/{item.pose}/".encode(errors="replace"))

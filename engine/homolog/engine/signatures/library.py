@@ -78,7 +78,7 @@ class Library:
     def add(
         self, paths: Iterable[PathLike], settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
     ) -> AddReport:
-        """Index files and whole folders. Each file is kept as soon as it is done, and known content is not read again."""
+        """Index files and whole folders. Each file is kept once it is done, and known content is not parsed again."""
         from homolog.engine.signatures.encoding import open_model
 
         files = [file.resolve() for file in find_shape_files(_listed(paths))]

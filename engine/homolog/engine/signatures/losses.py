@@ -25,6 +25,13 @@ def siamese_loss(name: Loss, signatures: Tensor, identities: Tensor) -> Tensor:
     return _LOSSES[name](signatures @ signatures.T, same & others, ~same)
 
 
+def pose_leak(signatures: Tensor, identities: Tensor, poses: Tensor) -> Tensor:
+    """The squared shift that a pose gives to all identities alike: what a classifier of poses would read."""
+    same = identities[:, None] == identities
+    shifts = signatures - (same / same.sum(dim=1, keepdim=True)) @ signatures
+    return _mean(shifts @ shifts.T, (poses[:, None] == poses) & ~same)
+
+
 def _mean(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 

@@ -138,8 +138,8 @@ def _even_out(points: Floats, areas: Floats, pairs: Indices) -> tuple[Floats, Fl
             sums[i, k] += weight * term
     normals = np.empty((len(points), 6))
     floor = 1e-4 * _REACH**2
-    for i in range(len(points)):
-        mass, x, y, z, xx, yy, zz, xy, xz, yz = sums[i]
+    for row in range(len(points)):
+        mass, x, y, z, xx, yy, zz, xy, xz, yz = sums[row]
         xx, yy, zz = (
             (xx - x * x / mass) / mass + floor,
             (yy - y * y / mass) / mass + floor,
@@ -150,5 +150,5 @@ def _even_out(points: Floats, areas: Floats, pairs: Indices) -> tuple[Floats, Fl
         a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
         adjugate = a, b, c, xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
         for k in range(6):
-            normals[i, k] = adjugate[k] / (a + b + c)
+            normals[row, k] = adjugate[k] / (a + b + c)
     return areas / np.maximum(sums[:, 0] / (np.pi * _REACH**2 / 3), _MIN_DENSITY), normals

@@ -14,14 +14,15 @@ from torch import Tensor, nn
 from homolog.engine.errors import Cancelled, HomologError, InputError
 from homolog.engine.progress import Progress, silent
 from homolog.engine.signatures.examples import Batch, Examples
-from homolog.engine.signatures.losses import siamese_loss
+from homolog.engine.signatures.losses import pose_leak, siamese_loss
 from homolog.engine.signatures.models import open_tensors, save_tensors
 from homolog.engine.signatures.networks import LocalNet, Network
 from homolog.engine.signatures.settings import TrainingSettings
 
 CHECKPOINT_VERSION = 1
 
-Objective: TypeAlias = Callable[[Batch, torch.Generator], Tensor]
+Objective: TypeAlias = Callable[[Batch, torch.Generator, float], Tensor]
+"""The loss of a batch, given the step's generator and the share of the training that is done."""
 
 _CHECKPOINT_SECONDS = 30
 _REPORT_STEPS = 50
@@ -45,16 +46,23 @@ def train(
     examples: Examples,
     settings: TrainingSettings,
     *,
+    pose_weight: float = 0,
     progress: Progress = silent,
     checkpoint: Checkpoint | None = None,
 ) -> float:
-    """Siamese training: bring the signatures of one identity together, and push others apart. Returns the last loss."""
+    """Siamese training: bring the signatures of one identity together, and push others apart. Returns the last loss.
+
+    `pose_weight` penalises what the signatures tell of the poses that a group shares. It comes in gradually, since
+    at the start its easiest answer is one signature for all.
+    """
     name = settings.loss or ("softmax-infonce" if isinstance(network, LocalNet) else "linear-infonce")
 
-    def objective(batch: Batch, random: torch.Generator) -> Tensor:
+    def objective(batch: Batch, random: torch.Generator, done: float) -> Tensor:
         signatures = network(network.vary(batch.rows, settings.rotate, random))
         loss = siamese_loss(name, signatures, batch.identities)
-        return loss + _FAMILY_WEIGHT * siamese_loss("softmax-infonce", signatures, batch.families)
+        kinship = siamese_loss("softmax-infonce", signatures, batch.families)
+        leak = pose_leak(signatures, batch.identities, batch.poses)
+        return loss + _FAMILY_WEIGHT * kinship + pose_weight * min(2 * done, 1) * leak
 
     return optimise(network, objective, examples, settings, progress=progress, checkpoint=checkpoint)
 
@@ -86,7 +94,8 @@ def optimise(
             # A batch's statistics wander by more than like shapes differ, so the fine work is done without them.
             network.standardise.train(done < _FREEZE_STATISTICS)
         random = np.random.default_rng([settings.seed, step])
-        loss = objective(examples.batch(settings, random), torch.Generator().manual_seed(int(random.integers(2**62))))
+        generator = torch.Generator().manual_seed(int(random.integers(2**62)))
+        loss = objective(examples.batch(settings, random), generator, done)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -129,7 +138,7 @@ def _restore(
     checkpoint: Checkpoint, settings: TrainingSettings, network: nn.Module, optimiser: torch.optim.Optimizer
 ) -> tuple[int, float, float]:
     with open_tensors(checkpoint.path, "checkpoint", CHECKPOINT_VERSION) as (tensors, notes):
-        changed = [name for name, value in _described(checkpoint, settings).items() if notes["run"][name] != value]
+        changed = [name for name, value in _described(checkpoint, settings).items() if notes["run"].get(name) != value]
         if changed:
             raise InputError(f"{checkpoint.path}: cannot be resumed with other {', '.join(changed)}")
         network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})

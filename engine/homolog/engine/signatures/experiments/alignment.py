@@ -50,7 +50,7 @@ def train_aligner(
 ) -> float:
     """Learn from examples that all lie in one frame."""
 
-    def objective(batch: Batch, random: torch.Generator) -> Tensor:
+    def objective(batch: Batch, random: torch.Generator, _done: float) -> Tensor:
         rotations = random_rotations(len(batch.rows), random).to(examples.device)
         shifts = _SHIFT * torch.randn(len(batch.rows), 3, generator=random).to(examples.device)
         angles, guessed = aligner(batch.rows @ rotations.mT + shifts[:, None])

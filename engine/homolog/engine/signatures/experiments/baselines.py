@@ -23,7 +23,7 @@ def train_classifier(network: Network, examples: Examples, identities: int, sett
     """Train the encoder end to end under a head that names the identity. The head is then thrown away."""
     head = nn.Linear(network.dimensions, identities)
 
-    def objective(batch: Batch, random: torch.Generator) -> Tensor:
+    def objective(batch: Batch, random: torch.Generator, _done: float) -> Tensor:
         signatures = network(network.vary(batch.rows, settings.rotate, random))
         return nn.functional.cross_entropy(head(_LOGIT_SCALE * signatures), batch.identities)
 
