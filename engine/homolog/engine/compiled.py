@@ -31,6 +31,12 @@ def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
     return cast(Callable[Parameters, Result], compile_(function))
 
 
+def bare_kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """A kernel that allocates nothing, and so is spared the reference counting on every array that it passes on."""
+    compile_ = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy", _nrt=False)
+    return cast(Callable[Parameters, Result], compile_(function))
+
+
 def inlined(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """A small helper that is compiled into the kernels that call it."""
     compile_ = numba.njit(forceinline=True, fastmath=_FAST_MATH, error_model="numpy", no_cpython_wrapper=True)

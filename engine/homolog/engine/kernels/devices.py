@@ -7,6 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 
 from homolog.engine.compiled import CORES
@@ -80,6 +81,19 @@ def plain_memory_errors() -> Iterator[None]:
         raise DeviceError(
             "the computer ran out of memory: try a smaller m, a wider sigma or a faster preset"
         ) from error
+
+
+@contextmanager
+def many_small_steps() -> Iterator[None]:
+    """Set the CPU up for thousands of short operations, which the engine shares among the cores itself."""
+    # Freeing one large block makes glibc keep and reuse smaller ones, in place of mapping fresh pages for each grid.
+    np.empty(31 << 20, np.uint8)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _gpu_module(name: str) -> Any:

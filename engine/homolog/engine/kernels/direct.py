@@ -1,13 +1,13 @@
 """A Gaussian sum pair by pair, in float64: for small problems, for very fine sigmas, and as the reference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from homolog.engine.kernels.devices import direct_back_end
-from homolog.engine.kernels.jets import Field, Source
-from homolog.engine.progress import Progress
+from homolog.engine.kernels.jets import Comparison, Field, Source, pull_back
+from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.spatial import spatial_order
 
 _PAIRS_AT_ONCE = 500_000_000
@@ -48,24 +48,14 @@ class DirectSum:
     def squared_norm(self, points: Tensor, weights: Tensor, progress: Progress) -> float:
         return float((self.values(points, weights, points, progress) * weights).sum())
 
-    def distance_to(self, target: Source) -> Callable[[Source], tuple[Tensor, Field]]:
-        of_target = self.field([(target[0], -target[1])])
-        target_norm = -_pairing(of_target, target)
+    def distance_to(self, centres: Tensor, weights: Tensor) -> Comparison:
+        of_fixed = self.field([(centres, -weights[None])])
+        fixed_norm = self.squared_norm(centres.double(), weights.double(), silent) if centres.numel() else 0.0
 
-        def compare(source: Source) -> tuple[Tensor, Field]:
-            of_source = self.field([source])
-
-            def of_difference(points: Tensor, jets: Tensor) -> None:
-                of_source(points, jets)
-                of_target(points, jets)
-
-            squared = _pairing(of_source, source) + 2 * _pairing(of_target, source) + target_norm
-            return squared.to(source[1].dtype), of_difference
+        def compare(points: Tensor, moving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            exact = points.double(), moving.double()
+            own, fixed = pull_back(self.field([(points, moving[None])]), *exact), pull_back(of_fixed, *exact)
+            squared = ((own[1] + 2 * fixed[1]) * moving).sum() + fixed_norm
+            return squared.to(points.dtype), (own[0] + fixed[0]).to(points.dtype), (own[1] + fixed[1]).to(points.dtype)
 
         return compare
-
-
-def _pairing(field: Field, source: Source) -> Tensor:
-    values = torch.zeros_like(source[1], dtype=torch.float64, memory_format=torch.contiguous_format)
-    field(source[0].double(), values)
-    return (values * source[1]).sum()

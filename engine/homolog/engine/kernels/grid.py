@@ -1,16 +1,17 @@
 """A Gaussian sum in time linear in the points: spread with B-splines, blur, gather."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial, reduce
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from homolog.engine.arrays import Floats
+from homolog.engine.compiled import run_together
 from homolog.engine.kernels.devices import grid_back_end
-from homolog.engine.kernels.jets import GROUP, Field, Source
+from homolog.engine.kernels.jets import GROUP, Comparison, Field, Source, pull_back
 from homolog.engine.progress import Progress
 
 
@@ -35,14 +36,22 @@ class GridSum:
     def field(self, sources: Sequence[Source], weight: float = 1.0) -> Field:
         return self._gatherer(self._blur(self._spread(sources), weight))
 
-    def distance_to(self, target: Source) -> Callable[[Source], tuple[Tensor, Field]]:
-        # The difference is taken on the grid, before any product, so that nothing cancels in float32.
-        negated = self._spread([target]).neg_()
+    def distance_to(self, centres: Tensor, weights: Tensor) -> Comparison:
+        # On a CPU, a group at a time stays in the cache and gives each core its own work.
+        size = len(weights) if weights.is_cuda else GROUP
+        negated = [self._spread([(centres, -group[None])]) for group in weights.split(size)]
 
-        def compare(source: Source) -> tuple[Tensor, Field]:
-            difference = self._spread([source], negated.clone())
-            blurred = self._blur(difference.clone())
-            return difference.mul_(blurred).sum(), self._gatherer(blurred)
+        def compare_group(points: Tensor, group: Tensor, fixed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            # The difference is taken on the grid, before any product, so that nothing cancels in float32.
+            blurred = self._blur(self._spread([(points, group[None])], fixed.clone()))
+            for_points, values = pull_back(self._gatherer(blurred), points, group)
+            paired = (values * group).sum()
+            return paired + blurred.mul_(fixed).sum(), for_points, values
+
+        def compare(points: Tensor, moving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            tasks = [partial(compare_group, points, *pair) for pair in zip(moving.split(size), negated, strict=True)]
+            squares, for_points, values = zip(*run_together(tasks), strict=True)
+            return reduce(torch.add, squares), reduce(torch.add, for_points), torch.cat(values)
 
         return compare
 
@@ -80,5 +89,7 @@ def _taps(cells_per_sigma: float, weight: float, dtype: torch.dtype, device: tor
     cycles = np.fft.rfftfreq(256)
     gaussian = cells_per_sigma * math.sqrt(2 * math.pi) * np.exp(-2 * (math.pi * cells_per_sigma * cycles) ** 2)
     taps = np.fft.irfft(gaussian / np.sinc(cycles) ** 8)[:128]
-    half = taps[: np.flatnonzero(np.abs(taps) > taps[0] * max(2e-3 / cells_per_sigma**10, 1e-13))[-1] + 1]
+    # Float64 grids measure small differences, whose squares need a far lower cut.
+    cut = max(2e-3 / cells_per_sigma**10, 1e-13) if dtype == torch.float64 else 5e-3 / cells_per_sigma**6
+    half = taps[: np.flatnonzero(np.abs(taps) > cut * taps[0])[-1] + 1]
     return torch.tensor(np.concatenate([half[:0:-1], half]) * weight ** (1 / 3), dtype=dtype, device=device)

@@ -1,106 +1,98 @@
 """The grid's three primitives in numba. A grid is (groups, x, y, z, 4), with z a multiple of 4."""
 
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from homolog.engine.compiled import inlined, kernel, run_in_ranges, run_together
-from homolog.engine.kernels.jets import DERIVATIVES, GROUP, SPLINES
+from homolog.engine.compiled import bare_kernel, inlined, kernel, run_in_ranges
+from homolog.engine.kernels.jets import GROUP
 from homolog.engine.kernels.lanes import fold, lane, load, outer, store, with_lane, zeros
 
 Array: TypeAlias = NDArray[Any]
 _POINT_GRAIN = 40_000
-_LINE_GRAIN = 300_000
+_VALUE_GRAIN = 1_500_000
+_CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
+_SPLINES = np.array([np.linalg.matrix_power(np.diag([1, 2, 3], 1), order) @ _CUBIC for order in range(3)])
+"""[derivative, power of t, node]: the weights of the four nodes around a point that is t past the second."""
 
 
 def spread(grid: Tensor, corner: tuple[float, ...], spacing: float, points: Tensor, jets: Tensor) -> None:
     """Add jets to the grid. Points whose stencil leaves the grid add nothing."""
-    arguments = grid.numpy(), _frame(corner, spacing, grid), _splines(spacing, grid), points.numpy(), jets.numpy()
-    if points.shape[1] > _POINT_GRAIN:
-        run_together([lambda group=group: _spread(*arguments, group, group + 1) for group in range(len(grid))])  # type: ignore[misc]
-    else:
-        _spread(*arguments, 0, len(grid))
+    nodes = grid.numpy()
+    _spread(nodes, _frame(corner, spacing, nodes.dtype), points.numpy(), jets.numpy())
 
 
 def gather(grid: Tensor, corner: tuple[float, ...], spacing: float, points: Tensor, jets: Tensor) -> None:
     """Add the grid's spline and its derivatives to `jets`, for the points whose stencil is on the grid."""
-    arguments = grid.numpy(), _frame(corner, spacing, grid), _splines(spacing, grid), points.numpy(), jets.numpy()
-    run_in_ranges(lambda start, stop: _gather(*arguments, start, stop), points.shape[1], _POINT_GRAIN // len(grid))
+    nodes = grid.numpy()
+    work = partial(_gather, nodes, _frame(corner, spacing, nodes.dtype), points.numpy(), jets.numpy())
+    run_in_ranges(work, points.shape[1], _POINT_GRAIN)
 
 
 def blur(grid: Tensor, taps: Tensor) -> Tensor:
     """Convolve with a symmetric filter along each axis. The input is used up."""
     _, x, y, z, _ = grid.shape
-    flat, weights = grid.numpy().reshape(-1), taps.numpy()
+    flat = grid.numpy().reshape(-1)
     for length, inner in ((z, GROUP), (y, z * GROUP), (x, y * z * GROUP)):
-        width = min(inner, 16)
-        lines = len(flat) // (length * width)
-        run_in_ranges(
-            lambda start, stop, length=length, inner=inner: _blur(flat, weights, length, inner, start, stop),  # type: ignore[misc]
-            lines,
-            _LINE_GRAIN // (length * width),
-        )
+        line = length * min(inner, 16)
+        run_in_ranges(partial(_blur, flat, taps.numpy(), length, inner), len(flat) // line, _VALUE_GRAIN // line)
     return grid
 
 
-def _frame(corner: tuple[float, ...], spacing: float, like: Tensor) -> Array:
-    return np.array([*corner, 1 / spacing], like.numpy().dtype)
-
-
-def _splines(spacing: float, like: Tensor) -> Array:
-    splines: Array = (SPLINES / np.array([1, spacing, spacing**2])[:, None, None]).astype(like.numpy().dtype)
-    return splines
-
-
-@inlined
-def _stencil(grid: Array, frame: Array, splines: Array, points: Array, i: int, orders: int, basis: Array) -> int:
-    """Fill `basis[axis, derivative, node]`, and give the flat index of the first node, or -1 off the grid."""
-    start = 0
-    for axis in range(3):
-        place = (points[axis, i] - frame[axis]) * frame[3]
-        if not 1 <= place < grid.shape[1 + axis] - 2:
-            return -1
-        cell = np.floor(place)
-        start, t = start * grid.shape[1 + axis] + int(cell) - 1, place - cell
-        for order in range(orders):
-            weights = load(splines, 16 * order + 12, 4) * t + load(splines, 16 * order + 8, 4)
-            weights = (weights * t + load(splines, 16 * order + 4, 4)) * t + load(splines, 16 * order, 4)
-            store(basis, 12 * axis + 4 * order, weights)
-    return start * GROUP
-
-
-@kernel
-def _spread(grid: Array, frame: Array, splines: Array, points: Array, jets: Array, first: int, last: int) -> None:
-    row = grid.shape[3] * GROUP
-    slab = grid.shape[2] * row
-    basis = np.empty((3, 3, 4), grid.dtype)
-    dipoles = jets.shape[0] > 1
-    for i in range(points.shape[1]):
-        start = _stencil(grid, frame, splines, points, i, 1 + dipoles, basis)
-        for group in range(first, last if start >= 0 else 0):
-            at = start + group * grid.shape[1] * slab
-            plain = outer(load(basis, 24, 4), _channels(jets, i, 0, group))
-            if not dipoles:
-                for a in range(4):
-                    column = plain * basis[0, 0, a]
-                    for b in range(4):
-                        node = at + a * slab + b * row
-                        store(grid, node, load(grid, node, 16) + column * basis[1, 0, b])
-                continue
-            plain = plain + outer(load(basis, 28, 4), _channels(jets, i, 3, group))
-            along_x = outer(load(basis, 24, 4), _channels(jets, i, 1, group))
-            along_y = outer(load(basis, 24, 4), _channels(jets, i, 2, group))
-            for a in range(4):
-                column, slope = plain * basis[0, 0, a] + along_x * basis[0, 1, a], along_y * basis[0, 0, a]
-                for b in range(4):
-                    node = at + a * slab + b * row
-                    store(grid, node, load(grid, node, 16) + column * basis[1, 0, b] + slope * basis[1, 1, b])
+@lru_cache(maxsize=64)
+def _frame(corner: tuple[float, ...], spacing: float, dtype: np.dtype[Any]) -> Array:
+    """The spline's 48 coefficients in the points' units, then the grid's corner and its cells for each unit."""
+    splines = _SPLINES / np.array([1, spacing, spacing**2])[:, None, None]
+    return np.array([*splines.flat, *corner, 1 / spacing], dtype)
 
 
 @inlined
-def _channels(jets: Array, i: int, term: int, group: int) -> Any:
+def _locate(grid: Array, frame: Array, points: Array, i: int) -> tuple[int, Any, Any, Any]:
+    """The flat index of a point's first node, or -1 off the grid; and how far it is past the second on each axis."""
+    x, y, z = (
+        (points[0, i] - frame[48]) * frame[51],
+        (points[1, i] - frame[49]) * frame[51],
+        (points[2, i] - frame[50]) * frame[51],
+    )
+    _, nx, ny, nz, _ = grid.shape
+    on = (x >= 1) & (x < nx - 2) & (y >= 1) & (y < ny - 2) & (z >= 1) & (z < nz - 2)
+    start = (((int(x) - 1) * ny + int(y) - 1) * nz + int(z) - 1) * GROUP if on else -1
+    return start, x - np.floor(x), y - np.floor(y), z - np.floor(z)
+
+
+@inlined
+def _spline(frame: Array, t: Any, derivative: int) -> Any:
+    at = 16 * derivative
+    return ((load(frame, at + 12, 4) * t + load(frame, at + 8, 4)) * t + load(frame, at + 4, 4)) * t + load(
+        frame, at, 4
+    )
+
+
+@inlined
+def _mix(weights: Any, rows: tuple[Any, Any, Any, Any]) -> Any:
+    return (
+        rows[0] * lane(weights, 0)
+        + rows[1] * lane(weights, 1)
+        + rows[2] * lane(weights, 2)
+        + rows[3] * lane(weights, 3)
+    )
+
+
+@inlined
+def _rows(grid: Array, at: int, stride: int) -> tuple[Any, Any, Any, Any]:
+    return (
+        load(grid, at, 16),
+        load(grid, at + stride, 16),
+        load(grid, at + 2 * stride, 16),
+        load(grid, at + 3 * stride, 16),
+    )
+
+
+@inlined
+def _read(jets: Array, term: int, group: int, i: int) -> Any:
     values = zeros(jets, 4)
     for k in range(GROUP):
         if GROUP * group + k < jets.shape[1]:
@@ -108,34 +100,74 @@ def _channels(jets: Array, i: int, term: int, group: int) -> Any:
     return values
 
 
-@kernel
-def _gather(grid: Array, frame: Array, splines: Array, points: Array, jets: Array, first: int, last: int) -> None:
+@inlined
+def _add(jets: Array, term: int, group: int, i: int, values: Any) -> None:
+    for k in range(GROUP):
+        if GROUP * group + k < jets.shape[1]:
+            jets[term, GROUP * group + k, i] += lane(values, k)
+
+
+@bare_kernel
+def _spread(grid: Array, frame: Array, points: Array, jets: Array) -> None:
     row = grid.shape[3] * GROUP
     slab = grid.shape[2] * row
-    basis = np.empty((3, 3, 4), grid.dtype)
-    terms, channels = jets.shape[0], jets.shape[1]
-    orders = 1 + (terms > 1) + (terms > 4)
-    sheets = np.empty((3, 4, 16), grid.dtype)  # The stencil summed over x, for each derivative in x.
-    for i in range(first, last):
-        start = _stencil(grid, frame, splines, points, i, orders, basis)
-        for group in range(len(grid) if start >= 0 else 0):
-            at = start + group * grid.shape[1] * slab
-            for order in range(orders):
+    for group in range(len(grid)):
+        for i in range(points.shape[1]):
+            start, x, y, z = _locate(grid, frame, points, i)
+            if start < 0:
+                continue
+            start += group * grid.shape[1] * slab
+            wx, wy, wz = _spline(frame, x, 0), _spline(frame, y, 0), _spline(frame, z, 0)
+            plain = outer(wz, _read(jets, 0, group, i))
+            if len(jets) == 1:
+                for a in range(4):
+                    for b in range(4):
+                        node = start + a * slab + b * row
+                        store(grid, node, load(grid, node, 16) + plain * lane(wx, a) * lane(wy, b))
+                continue
+            dx, dy, dz = _spline(frame, x, 1), _spline(frame, y, 1), _spline(frame, z, 1)
+            plain = plain + outer(dz, _read(jets, 3, group, i))
+            along_x, along_y = outer(wz, _read(jets, 1, group, i)), outer(wz, _read(jets, 2, group, i))
+            for a in range(4):
+                column, slope = plain * lane(wx, a) + along_x * lane(dx, a), along_y * lane(wx, a)
                 for b in range(4):
-                    total = zeros(grid, 16)
-                    for a in range(4):
-                        total = total + load(grid, at + a * slab + b * row, 16) * basis[0, order, a]
-                    store(sheets, 64 * order + 16 * b, total)
-            for term in range(terms):
-                total = zeros(grid, 16)
-                for b in range(4):
-                    total = (
-                        total + load(sheets, 64 * DERIVATIVES[term, 0] + 16 * b, 16) * basis[1, DERIVATIVES[term, 1], b]
-                    )
-                values = fold(load(basis, 24 + 4 * DERIVATIVES[term, 2], 4), total)
-                for k in range(GROUP):
-                    if GROUP * group + k < channels:
-                        jets[term, GROUP * group + k, i] += lane(values, k)
+                    node = start + a * slab + b * row
+                    store(grid, node, load(grid, node, 16) + column * lane(wy, b) + slope * lane(dy, b))
+
+
+@bare_kernel
+def _gather(grid: Array, frame: Array, points: Array, jets: Array, first: int, last: int) -> None:
+    row = grid.shape[3] * GROUP
+    slab = grid.shape[2] * row
+    for group in range(len(grid)):
+        for i in range(max(first, 0), last):
+            start, x, y, z = _locate(grid, frame, points, i)
+            if start < 0:
+                continue
+            start += group * grid.shape[1] * slab
+            a, b = _rows(grid, start, row), _rows(grid, start + slab, row)
+            c, d = _rows(grid, start + 2 * slab, row), _rows(grid, start + 3 * slab, row)
+            wx, wy, wz = _spline(frame, x, 0), _spline(frame, y, 0), _spline(frame, z, 0)
+            level = _mix(wy, a), _mix(wy, b), _mix(wy, c), _mix(wy, d)
+            column = _mix(wx, level)
+            _add(jets, 0, group, i, fold(wz, column))
+            if len(jets) == 1:
+                continue
+            dx, dy, dz = _spline(frame, x, 1), _spline(frame, y, 1), _spline(frame, z, 1)
+            sloped = _mix(dy, a), _mix(dy, b), _mix(dy, c), _mix(dy, d)
+            along_x, along_y = _mix(dx, level), _mix(wx, sloped)
+            _add(jets, 1, group, i, fold(wz, along_x))
+            _add(jets, 2, group, i, fold(wz, along_y))
+            _add(jets, 3, group, i, fold(dz, column))
+            if len(jets) == 4:
+                continue
+            ddx, ddy, ddz = _spline(frame, x, 2), _spline(frame, y, 2), _spline(frame, z, 2)
+            _add(jets, 4, group, i, fold(wz, _mix(ddx, level)))
+            _add(jets, 5, group, i, fold(wz, _mix(dx, sloped)))
+            _add(jets, 6, group, i, fold(dz, along_x))
+            _add(jets, 7, group, i, fold(wz, _mix(wx, (_mix(ddy, a), _mix(ddy, b), _mix(ddy, c), _mix(ddy, d)))))
+            _add(jets, 8, group, i, fold(dz, along_y))
+            _add(jets, 9, group, i, fold(ddz, column))
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The grid's three primitives in Triton, with the layout and the meaning of `grid_cpu`."""
 
+from functools import cache
+
 import torch
 import triton
 import triton.language as tl
@@ -35,13 +37,20 @@ def _transfer(
 ) -> None:
     terms, channels, count = jets.shape
     if count:
+        frame = _frame(corner, spacing, grid.dtype, grid.device)
         _stencils[triton.cdiv(count, _POINTS), len(grid)](
-            grid, points, jets, *corner, 1 / spacing, count, channels, *grid.shape[1:4], terms, spreading, _POINTS
+            grid, points, jets, frame, count, channels, *grid.shape[1:4], terms, spreading, _POINTS
         )
 
 
+@cache  # A recorded graph goes on reading these few numbers, so they are never freed.
+def _frame(corner: tuple[float, ...], spacing: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """As a tensor, since Triton would round plain arguments to float32."""
+    return torch.tensor([*corner, 1 / spacing], dtype=dtype, device=device)
+
+
 @triton.jit
-def _spline(t: tl.tensor, node: tl.tensor, scale: float) -> tuple[tl.tensor, ...]:
+def _spline(t: tl.tensor, node: tl.tensor, scale: tl.tensor) -> tuple[tl.tensor, ...]:
     """A node's cubic B-spline weight and its two derivatives, for a point that is `t` past node 1."""
     gap = t + 1 - node
     far, near = 2 - tl.abs(gap), tl.maximum(1 - tl.abs(gap), 0)
@@ -54,10 +63,7 @@ def _stencils(
     grid: tl.tensor,
     points: tl.tensor,
     jets: tl.tensor,
-    x0: float,
-    y0: float,
-    z0: float,
-    scale: float,
+    frame: tl.tensor,
     count: int,
     channels: int,
     nx: int,
@@ -70,9 +76,10 @@ def _stencils(
     """Tiles are (points, nodes along z, channels), which is contiguous on the grid for each point."""
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)[:, None, None]
     node, lane = tl.arange(0, 4)[None, :, None], tl.arange(0, 4)[None, None, :]
-    x = (tl.load(points + i, i < count, other=0) - x0) * scale
-    y = (tl.load(points + count + i, i < count, other=0) - y0) * scale
-    z = (tl.load(points + 2 * count + i, i < count, other=0) - z0) * scale
+    scale = tl.load(frame + 3)
+    x = (tl.load(points + i, i < count, other=0) - tl.load(frame)) * scale
+    y = (tl.load(points + count + i, i < count, other=0) - tl.load(frame + 1)) * scale
+    z = (tl.load(points + 2 * count + i, i < count, other=0) - tl.load(frame + 2)) * scale
     on = (i < count) & (x >= 1) & (x < nx - 2) & (y >= 1) & (y < ny - 2) & (z >= 1) & (z < nz - 2)
     x, y, z = tl.where(on, x, 1), tl.where(on, y, 1), tl.where(on, z, 1)
     first = ((tl.program_id(1) * nx + x.to(tl.int32) - 1) * ny + y.to(tl.int32) - 1) * nz + z.to(tl.int32) - 1
@@ -123,8 +130,10 @@ def _blur(
     lane, step = tl.arange(0, 4)[None, :], inner // 4
     inside, place = cell < size // 4, cell // step % length
     total = tl.zeros((BLOCK // 4, 4), source.dtype.element_ty)
-    for tap in range(tap_count):
+    tap = 0
+    while tap < tap_count:
         shift = tap - tap_count // 2
         there = inside & (place + shift >= 0) & (place + shift < length)
         total += tl.load(taps + tap) * tl.load(source + (cell + shift * step) * 4 + lane, there, other=0)
+        tap += 1
     tl.store(result + cell * 4 + lane, total, inside)

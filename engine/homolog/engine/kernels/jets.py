@@ -16,6 +16,8 @@ Source: TypeAlias = tuple[Tensor, Tensor]
 """Points (3, n), and their weights as a jet."""
 Field: TypeAlias = Callable[[Tensor, Tensor], None]
 """Called with points and a contiguous jet, adds its value and derivatives there to the jet."""
+Comparison: TypeAlias = Callable[[Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
+"""From centres and weights to their squared distance from a fixed measure, and half its gradient in each."""
 
 TERMS = (1, 4, 10)
 DERIVATIVES = np.array(
@@ -23,9 +25,18 @@ DERIVATIVES = np.array(
 )
 """For each term, how often it is differentiated along each axis."""
 
-_CUBIC_BSPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
-SPLINES = np.array([np.linalg.matrix_power(np.diag([1, 2, 3], 1), order) @ _CUBIC_BSPLINE for order in range(3)])
-"""[derivative, power of t, node]: the weights of the four nodes around a point that is t past the second."""
-
 GROUP = 4
 """Grids hold channels in groups of four, innermost, so that a point's four nodes along z fill one vector register."""
+
+
+def evaluate(field: Field, points: Tensor, channels: int, order: int = 0) -> Tensor:
+    """The field's jet at the points."""
+    jets = points.new_zeros(TERMS[order], channels, points.shape[1])
+    field(points, jets)
+    return jets
+
+
+def pull_back(field: Field, points: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """The gradients of sum_i weights_i . field(points_i), in the points and in the weights."""
+    jets = evaluate(field, points, len(weights), 1)
+    return jets[1:].mul_(weights).sum(1), jets[0]

@@ -10,7 +10,7 @@ from homolog.engine.arrays import Floats
 from homolog.engine.kernels.direct import DirectSum
 from homolog.engine.kernels.direct_cpu import REACH
 from homolog.engine.kernels.grid import GridSum
-from homolog.engine.kernels.jets import GROUP, TERMS, Field
+from homolog.engine.kernels.jets import GROUP, Comparison, evaluate, pull_back
 
 Summation: TypeAlias = GridSum | DirectSum
 
@@ -59,13 +59,6 @@ def extremes(*point_sets: Tensor) -> Tensor:
     return torch.stack([columns.amin(1), columns.amax(1)])
 
 
-def evaluate(field: Field, points: Tensor, channels: int, order: int = 0) -> Tensor:
-    """The field's jet at the points."""
-    jets = points.new_zeros(TERMS[order], channels, points.shape[1])
-    field(points, jets)
-    return jets
-
-
 def gaussian_sum(summation: Summation, queries: Tensor, centres: Tensor, weights: Tensor) -> Tensor:
     """(channels, queries), differentiable once in all three."""
     values: Tensor = _GaussianSum.apply(summation, queries, centres, weights)
@@ -85,17 +78,11 @@ class SquaredDistance:
     """The squared norm of a set of weighted centres less a fixed one, differentiable once."""
 
     def __init__(self, summation: Summation, centres: Tensor, weights: Tensor) -> None:
-        self._compare = summation.distance_to((centres, weights[None]))
+        self._compare = summation.distance_to(centres, weights)
 
     def __call__(self, centres: Tensor, weights: Tensor) -> Tensor:
         squared: Tensor = _SquaredDistance.apply(self._compare, centres, weights)
         return squared
-
-
-def _pull_back(field: Field, points: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """The gradients of sum_i weights_i . field(points_i) in the points and in the weights."""
-    jets = evaluate(field, points, len(weights), 1)
-    return (jets[1:] * weights).sum(1), jets[0]
 
 
 class _GaussianSum(torch.autograd.Function):
@@ -109,18 +96,15 @@ class _GaussianSum(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         queries, centres, weights = (tensor.detach() for tensor in context.saved_tensors)
         reverse = context.summation.field([(queries, gradients[0][None])])
-        return None, _pull_back(context.field, queries, gradients[0])[0], *_pull_back(reverse, centres, weights)
+        return None, pull_back(context.field, queries, gradients[0])[0], *pull_back(reverse, centres, weights)
 
 
 class _SquaredDistance(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, compare: Any, centres: Tensor, weights: Tensor) -> Tensor:
-        context.save_for_backward(centres, weights)
-        squared: Tensor
-        squared, context.field = compare((centres.detach(), weights.detach()[None]))
+    def forward(context: Any, compare: Comparison, centres: Tensor, weights: Tensor) -> Tensor:
+        squared, *context.halves = compare(centres.detach(), weights.detach())
         return squared
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        parts = _pull_back(context.field, *(tensor.detach() for tensor in context.saved_tensors))
-        return None, *(2 * gradients[0] * part for part in parts)
+        return None, *(2 * gradients[0] * half for half in context.halves)

@@ -51,10 +51,13 @@ class Misfit:
                 pairs = 5 * max(part.n, 1) * (part.n + goal.n)
                 summation = choose_summation(sigma, box, pairs, channels=len(goal.weights), device=device, cells=cells)
                 self.replayable &= isinstance(summation, GridSum)
+                goal = _packed(goal)
                 compress, compress_goal = (_compressor(side, plan.m, sigma, summation, seed) for side in (part, goal))
                 distance = SquaredDistance(summation, *compress_goal(goal))
-                self._terms.append(lambda moved, compress=compress, distance=distance: distance(*compress(moved)))  # type: ignore[misc]
-                scale += self._factors[-1] * float(distance(part.centres[:, :0], part.weights[:, :0]))
+                self._terms.append(
+                    lambda moved, compress=compress, distance=distance: distance(*compress(_packed(moved)))
+                )  # type: ignore[misc]
+                scale += self._factors[-1] * float(distance(goal.centres[:, :0], goal.weights[:, :0]))
         if not plan.as_published:
             self._factors = [factor * sigma**2 / max(scale, 1e-3 * sigma**4) for factor in self._factors]
 
@@ -64,6 +67,14 @@ class Misfit:
             factor * term(part) for factor, term, part in zip(self._factors, self._terms, parts, strict=True) if term
         ]
         return sum(terms, vertices.sum() * 0)
+
+
+def _packed(part: Measure) -> Measure:
+    """An edge tensor has no trace, so eight channels, two groups on a grid, give the same products as its nine."""
+    if len(part.weights) != 9:
+        return part
+    xx, upper, yy, lower, _ = part.weights.split([1, 3, 1, 3, 1])
+    return Measure(part.centres, torch.cat([(xx - yy) * 0.5**0.5, upper, (xx + yy) * 1.5**0.5, lower]))
 
 
 def _compressor(

@@ -78,6 +78,7 @@ class Objective:
         ]
         kernel = FlowKernel(summations, plan.weights)
         misfit = Misfit(self._source, self._target, plan, stage.sigma, box, problem.seed, device)
+        strain = _strain_of(self._source, device) if stage.stiffness else None
         start, passengers, goals = self._start, self._passengers, problem.landmarks[1]
 
         def evaluate(coordinates: Tensor) -> tuple[Tensor, ...]:
@@ -87,6 +88,8 @@ class Objective:
                 geodesic = shoot(kernel, problem.points, momenta, passengers, stage.steps, plan.scheme)
                 moved, landmarks = geodesic.passengers.split([count, goals.shape[1]], 1)
                 loss = geodesic.energy / plan.data_weight + misfit(moved)
+                if strain:
+                    loss = loss + stage.stiffness * strain(moved)
                 if goals.numel():
                     loss = loss + LANDMARK_WEIGHT * (landmarks - goals).square().sum(0).mean()
                 [gradient] = torch.autograd.grad(loss, coordinates)
@@ -95,3 +98,15 @@ class Objective:
 
         replayable = misfit.replayable and all(isinstance(summation, GridSum) for summation in summations)
         self._evaluate = replayed(evaluate, torch.zeros_like(start).flatten()) if replayable else evaluate
+
+
+def _strain_of(shape: Shape, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """The mean squared logarithm of the change in the edges' lengths."""
+    tails, heads = torch.tensor(shape.edges.ends, device=device).T.contiguous()
+
+    def log_lengths(vertices: Tensor) -> Tensor:
+        return ((vertices.index_select(1, heads) - vertices.index_select(1, tails)).square().sum(0) + 1e-8).log() / 2
+
+    at_rest = log_lengths(as_columns(shape.vertices, device))
+    shares = (2 * at_rest).softmax(0)
+    return lambda vertices: (shares * (log_lengths(vertices) - at_rest).square()).sum()

@@ -10,7 +10,7 @@ from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape, load_landmarks
-from homolog.engine.kernels.devices import choose_device, describe_device, plain_memory_errors
+from homolog.engine.kernels.devices import choose_device, describe_device, many_small_steps, plain_memory_errors
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.registration.alignment import Alignment, find_alignment
 from homolog.engine.registration.fitting import FitStep, Watcher, choose_points, fit_momenta, pose_problem
@@ -47,6 +47,7 @@ def align(
 
 
 @plain_memory_errors()
+@many_small_steps()
 def register(
     source: ShapeLike,
     target: ShapeLike,

@@ -24,6 +24,8 @@ class Stage:
     grid: float
     """Grid cells for each of the kernel's narrowest width."""
     steps: int
+    stiffness: float = 0.0
+    """The weight of the source's mean squared strain."""
 
 
 @dataclass(frozen=True, kw_only=True)

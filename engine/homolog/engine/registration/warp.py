@@ -14,7 +14,7 @@ from torch import Tensor
 from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape
-from homolog.engine.kernels.devices import choose_device, plain_memory_errors
+from homolog.engine.kernels.devices import choose_device, many_small_steps, plain_memory_errors
 from homolog.engine.kernels.jets import GROUP, Source
 from homolog.engine.kernels.sums import as_columns, as_rows, box_around, choose_summation
 from homolog.engine.progress import Progress, silent
@@ -52,6 +52,7 @@ class Warp:
         return f"<Warp: {len(self.points):,} deformation points, {self.steps} {self.scheme} steps>"
 
     @plain_memory_errors()
+    @many_small_steps()
     def apply(
         self, points: ArrayLike, time: float = 1.0, inverse: bool = False, *, progress: Progress = silent
     ) -> Floats:
@@ -84,6 +85,7 @@ class Warp:
         return shape.moved_to(self.apply(shape.original.vertices, time, inverse, progress=progress), after)
 
     @plain_memory_errors()
+    @many_small_steps()
     def trajectory(self, points: ArrayLike, frames: int, *, progress: Progress = silent) -> Floats:
         """(frames, n, 3): the points at even times from 0 to 1."""
         start = self.alignment.apply(_as_points(points))
@@ -99,6 +101,7 @@ class Warp:
         return path
 
     @plain_memory_errors()
+    @many_small_steps()
     def jacobians(self, points: ArrayLike, *, progress: Progress = silent) -> Floats:
         """(n,): the deformation's local change of volume at source points, without the alignment's scale."""
         start = self._to_unit(self.alignment.apply(_as_points(points)))[0]
