@@ -6,6 +6,7 @@ The mesh defaults to the Igea scan in the evaluation data beside this checkout.
 """
 
 import argparse
+import faulthandler
 import gc
 import os
 import statistics
@@ -26,6 +27,7 @@ from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.shape import Shape
 from tests.app.window.driver import User, pause, start_display
 
+STALL_SECONDS = 0.1
 IGEA = Path(__file__).parents[3] / "shared" / "data" / "large" / "igea.ply"
 
 BARE = """
@@ -85,6 +87,7 @@ class Stalls:
 
     def __exit__(self, *_):
         self._timer.stop()
+        faulthandler.cancel_dump_traceback_later()
         self.seconds = time.perf_counter() - self._start
         type(self._viewport).paintGL = self._paint
 
@@ -92,10 +95,13 @@ class Stalls:
         gap, self._last = time.perf_counter() - self._last, time.perf_counter()
         self.longest, self.besides_drawing = max(self.longest, gap), max(self.besides_drawing, gap - self._drawing)
         self._drawing = 0.0
+        if "--trace" in sys.argv:
+            faulthandler.dump_traceback_later(STALL_SECONDS)
 
 
 def sphere_for(shape, folder):
-    ball = trimesh.creation.icosphere(6)
+    """With about as many triangles as the scan."""
+    ball = trimesh.creation.icosphere(7)
     centre = shape.bounds.mean(axis=0)
     radius = np.linalg.norm(shape.vertices - centre, axis=1).mean()
     save(Shape.from_arrays(centre + radius * ball.vertices, ball.faces), folder / "sphere.ply")
@@ -105,25 +111,26 @@ def sphere_for(shape, folder):
 def responsiveness(user, mesh, folder):
     sphere = sphere_for(load(mesh), folder)
 
-    def register():
+    def add_sphere():
         user.drop(sphere)
         user.do("shape.source")
-        user.store.update(registration=replace(user.document.registration, align="none"))
-        user.do("register.start", wait=False)
 
     def search():
-        user.workspace.searching.search_again()
+        # Signatures are remembered for each shape, so ask about a fresh copy.
+        item = user.document.current
+        fresh = replace(item.drawable, shape=replace(item.shape))
+        user.store.edit("Copy", user.document.with_items([item.key], drawable=fresh))
         user.do("panel.neighbours", wait=False)
 
     steps = {
         "load": (lambda: user.drop(mesh, wait=False), [0.05, 0.2]),
         "compress": (lambda: user.store.update_view(control_points=True), [0.05, 0.3]),
         "search": (search, [0.02]),
-        "register": (lambda: user.do("register.start", wait=False), [0.2, 1, 3, 8]),
+        "register": (lambda: user.do("register.start", wait=False), [0.2, 1, 3]),
     }
     for name, (start, delays) in steps.items():
         if name == "register":
-            register()
+            add_sphere()
         waits = []
         for delay in delays:
             if user.workspace.pool.idle:
@@ -238,6 +245,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--mesh", type=Path, default=IGEA)
+    parser.add_argument("--trace", action="store_true", help="print what every thread does during a stall")
     arguments = parser.parse_args()
     if not arguments.mesh.exists():
         sys.exit(f"skipped: {arguments.mesh} is not there; give a large closed surface with --mesh")

@@ -1,5 +1,6 @@
 """`homolog [FILE ...]`, `homolog demo` and `homolog render`."""
 
+import gc
 import re
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,9 +27,14 @@ def open_files(
         raise HomologError(
             "there is no display for the window; `homolog render` and `homolog demo --out DIR` need none"
         )
+    _launch(files or [], samples=False)
+
+
+def _launch(files: list[Path], samples: bool) -> None:
+    gc.disable()  # Until the window is up: the imports make no garbage, and looking for some delays it.
     from homolog.app.widgets.launch import launch
 
-    launch(files or ())
+    launch(files, samples)
 
 
 def demo(
@@ -38,9 +44,7 @@ def demo(
 ) -> None:
     """Open the window on the shipped samples, or with --out or no display, write pictures of the same work."""
     if out is None and has_display() and not as_json:
-        from homolog.app.widgets.launch import launch
-
-        launch(samples=True)
+        _launch([], samples=True)
         return
     folder = out or DEMO_FOLDER
     check_output(folder, [], force)

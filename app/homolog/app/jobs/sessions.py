@@ -1,12 +1,13 @@
 """Saves and opens sessions, and keeps a copy of unsaved work in case of a crash."""
 
+import time
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QDateTime, QLocale, QLockFile, QTimer, Signal
+from PySide6.QtCore import QLockFile, QTimer, Signal
 
 from homolog.app.jobs.pool import Pool
 from homolog.app.jobs.service import Service
@@ -80,8 +81,7 @@ class Sessions(Service):
             lock = _lock(copy)
             if copy not in self._locks and lock.tryLock(0):
                 self._locks[copy] = lock
-                written = QDateTime.fromSecsSinceEpoch(int(copy.stat().st_mtime))
-                when = QLocale().toString(written, QLocale.FormatType.ShortFormat)
+                when = time.strftime("%d %b at %H:%M", time.localtime(copy.stat().st_mtime))
                 text = f"Homolog did not close properly. Unsaved work from {when} was kept."
                 offers = ("Recover", partial(self._recover, copy)), ("Discard", partial(self._discard, copy))
                 self.store.noticed.emit(Notice(text, "warning", offers))

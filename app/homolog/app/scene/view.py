@@ -72,7 +72,6 @@ class View:
         self.camera, self._orthographic, self.left, self.size = camera, orthographic, left, size
         _, up, back = camera.basis
         distance = DISTANCE_IN_SPANS * camera.span
-        half_height = self.units_per_pixel * size[1] / 2
         displaced = [(d.actor, self._pane.layers[name].depth) for (name, _), d in self._drawings.items()]
         for actor, _ in displaced:
             actor.SetUserMatrix(None)
@@ -85,8 +84,8 @@ class View:
         lens.SetFocalPoint(*camera.centre)
         lens.SetViewUp(*up)
         lens.SetParallelProjection(orthographic)
-        lens.SetParallelScale(half_height)
-        lens.SetViewAngle(2 * math.degrees(math.atan(half_height / distance)))
+        lens.SetParallelScale(camera.span)
+        lens.SetViewAngle(2 * math.degrees(math.atan(1 / DISTANCE_IN_SPANS)))
         far = max(distance + far, distance)
         near = max(distance + near, 0.02 * distance, 1e-5 * far)
         ends = [near, far]
@@ -114,7 +113,7 @@ class View:
 
     @property
     def units_per_pixel(self) -> float:
-        return 2 * self.camera.span / min(self.size)
+        return 2 * self.camera.span / self.size[1]
 
     def project(self, points: Floats) -> Floats:
         """(points, 2): pixels from this view's lower left corner."""

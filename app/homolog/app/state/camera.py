@@ -33,7 +33,7 @@ class Camera:
     centre: Vector = (0, 0, 0)
     """The centre of rotation, in the middle of the view."""
     span: float = 1.0
-    """The distance from the centre to the nearest edge of the view, in file units."""
+    """Half the view's height at the centre, in file units."""
     back: Vector = (0.55, 0.25, 0.8)
     """From the centre towards the viewer."""
     up: Vector = (0, 1, 0)
@@ -64,7 +64,7 @@ class Camera:
         local = replace(self, centre=vector(points[0])).local(points)
         middle = (local.min(axis=0) + local.max(axis=0)) / 2
         x, y, z = (local - middle).T
-        sideways = np.maximum(np.abs(x) / max(aspect, 1), np.abs(y) / max(1 / aspect, 1))
+        sideways = np.maximum(np.abs(x) / aspect, np.abs(y))
         span = max((MARGIN * sideways + z / DISTANCE_IN_SPANS).max(), MARGIN * sideways.max(), z.max() / 2)
         return replace(self, centre=vector(points[0] + middle @ self.basis), span=float(span) or 1.0)
 

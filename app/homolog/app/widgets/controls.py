@@ -14,11 +14,9 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
-    QSizePolicy,
     QSlider,
     QWidget,
 )
-from superqt import QElidingLabel
 
 Widget = TypeVar("Widget", bound=QWidget)
 
@@ -40,15 +38,6 @@ def label(text: str = "", role: str = "", tip: str = "") -> QLabel:
     made.setMinimumWidth(1)
     if tip:
         made.setToolTip(tooltip(tip))
-    return made
-
-
-def short_label(role: str = "") -> QLabel:
-    """One line, cut short where it does not fit."""
-    made = QElidingLabel()
-    made.setTextFormat(Qt.TextFormat.PlainText)
-    made.setProperty("role", role)
-    made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return made
 
 

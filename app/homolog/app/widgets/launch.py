@@ -58,6 +58,8 @@ def launch(paths: Sequence[Path] = (), samples: bool = False) -> None:
         raise HomologError(NO_OPENGL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window = open_window(paths, samples)
+    gc.freeze()
+    gc.enable()
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         if not isinstance(error, HomologError):

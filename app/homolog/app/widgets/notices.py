@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTime, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTime, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QPushButton, QToolButton, QWidget
 
 from homolog.app.state.store import Notice, Store
@@ -110,6 +110,9 @@ class Log(QPlainTextEdit):
         store.noticed.connect(lambda notice: self._append(notice.text))
         self._handler = _Forward(self.logged.emit)
         logging.getLogger("homolog").addHandler(self._handler)
+
+    def sizeHint(self) -> QSize:
+        return QSize(400, 6 * self.fontMetrics().lineSpacing())
 
     def detach(self) -> None:
         logging.getLogger("homolog").removeHandler(self._handler)

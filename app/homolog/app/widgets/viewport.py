@@ -31,7 +31,7 @@ ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, 1), Key.
 
 MOUSE_HELP = {
     "Drag, or arrow keys": "Turn the shapes",
-    "Right, middle or Shift+drag, or Shift+arrow keys": "Slide the view",
+    "Right-drag, Shift+drag, Shift+arrows": "Slide the view",
     "Ctrl+drag": "Roll the view",
     "Wheel or pinch": "Zoom",
     "Click": "Select a shape; while placing landmarks, add one",
@@ -65,7 +65,7 @@ class Viewport(QtInteractor):  # type: ignore[misc]
     def snapshot(self, document: Document, size: tuple[int, int], transparent: bool = False) -> Image.Image:
         """The view at another size, with its text and lines in proportion."""
         self.makeCurrent()
-        image = self.scene.snapshot(document, size, min(size) / min(self.width(), self.height()), transparent)
+        image = self.scene.snapshot(document, size, size[1] / self.height(), transparent)
         self.update()
         return image
 
@@ -110,7 +110,7 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         self._dragging |= (event.position() - self._pressed).manhattanLength() >= QApplication.startDragDistance() / 2
         if not self._dragging:
             return
-        step, self._last = (event.position() - self._last) / self._shorter_side(), event.position()
+        step, self._last = (event.position() - self._last) / self.height(), event.position()
         camera = self._store.document.camera
         if self._held:
             self._drag_landmark(event.position(), *self._held)
@@ -175,9 +175,6 @@ class Viewport(QtInteractor):  # type: ignore[misc]
 
     def _look(self, camera: Camera) -> None:
         self._store.update(camera=camera)
-
-    def _shorter_side(self) -> float:
-        return float(min(self.scene.views[0].size) / self.devicePixelRatioF())
 
     def _pixel(self, position: QPointF) -> tuple[float, float]:
         """As VTK counts: device pixels from the lower left corner."""

@@ -11,7 +11,7 @@ from homolog.app.state.document import Document
 from homolog.app.state.numbers import coordinate, count
 from homolog.app.widgets.actions import Action, needs_shape
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import label, row, say, short_label, tooltip
+from homolog.app.widgets.controls import label, row, say, tooltip
 from homolog.app.widgets.panels.panel import Panel
 from homolog.engine.errors import InputError
 from homolog.engine.formats import LANDMARK_SUFFIXES
@@ -57,7 +57,7 @@ class LandmarksPanel(Panel):
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.addAction(actions["landmarks.remove"])
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.hint, self.owner, self.pairing = label(role="muted"), short_label("heading"), label(role="muted")
+        self.hint, self.owner, self.pairing = label(role="muted"), label(role="heading"), label(role="muted")
         self.add(
             row(actions.button("landmarks.place", "Place"), actions.button("view.side_by_side")),
             self.hint,

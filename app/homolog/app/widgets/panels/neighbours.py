@@ -1,5 +1,6 @@
 """The shapes most like the current one, as ranked thumbnails."""
 
+import re
 from dataclasses import replace
 
 from PySide6.QtCore import QSize, Qt
@@ -22,7 +23,7 @@ from homolog.engine.signatures.settings import MODELS
 ORIGINS = {"loaded": "Open in this window", "sample": "A shipped sample", "library": "In your library"}
 THUMBNAIL = 76
 TILE_WIDTH = THUMBNAIL + 14
-TILE_HEIGHT = THUMBNAIL + 34
+TILE_HEIGHT = THUMBNAIL + 44
 MENU = "Tools/Neighbours"
 
 
@@ -36,7 +37,7 @@ class Gallery(QListWidget):
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(True)
         self.setUniformItemSizes(True)
         self.setStyleSheet("QListWidget { font-size: 10px }")
 
@@ -220,7 +221,8 @@ def _tile(rank: int, neighbour: Neighbour, dark: bool) -> QListWidgetItem:
     measure = (
         f"{neighbour.similarity:.3f}" if neighbour.distance is None else f"distance {short(neighbour.distance, 2)}"
     )
-    tile = QListWidgetItem(thumbnail, f"{neighbour.name}\n{rank}.  {measure}")
+    name = re.sub(r"([_.])", "\\1\N{ZERO WIDTH SPACE}", neighbour.name)  # Lets a long name wrap.
+    tile = QListWidgetItem(thumbnail, f"{rank}.  {measure}\n{name}")
     tile.setSizeHint(QSize(TILE_WIDTH, TILE_HEIGHT - 2))
     verdict = "a close match" if neighbour.close else "not a close match"
     tip = f"{neighbour.name}: similarity {neighbour.similarity:.3f} out of 1, {verdict}"
