@@ -69,27 +69,26 @@ class Stalls:
     """The longest that a 5 ms timer had to wait: in all, and leaving out the time spent drawing the view."""
 
     def __init__(self, viewport):
-        self._viewport, self._paint = viewport, type(viewport).paintGL
         self.longest = self.besides_drawing = self._drawing = 0.0
+        self._painted = viewport.painted
         self._timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
 
     def __enter__(self):
-        def paint(viewport):
-            start = time.perf_counter()
-            self._paint(viewport)
-            self._drawing += time.perf_counter() - start
-
-        type(self._viewport).paintGL = paint
+        self._painted.connect(self._count)
         self._last = self._start = time.perf_counter()
         self._timer.start()
         return self
 
     def __exit__(self, *_):
+        self._tick()
         self._timer.stop()
+        self._painted.disconnect(self._count)
         faulthandler.cancel_dump_traceback_later()
         self.seconds = time.perf_counter() - self._start
-        type(self._viewport).paintGL = self._paint
+
+    def _count(self, seconds):
+        self._drawing += seconds
 
     def _tick(self):
         gap, self._last = time.perf_counter() - self._last, time.perf_counter()

@@ -26,7 +26,7 @@ class Exporting(Service):
             if then:
                 then()
 
-        self.pool.submit(f"write {path}", f"Writing {path.name}", guarded, done, interrupt=False)
+        self.pool.submit(f"write {path}", f"Writing {path.name}", guarded, done, interrupt=False, precious=True)
 
     def shape(self, path: Path, item: Item, time: float = 1.0) -> None:
         """A result is written as it lies at `time`."""

@@ -32,6 +32,7 @@ class Job:
     abandoned: Callable[[], object] | None
     keys: frozenset[str]
     quiet: bool
+    precious: bool
     deliver: Callable[[Callable[[], object]], None]
     fraction: float = 0.0
     message: str = ""
@@ -102,16 +103,18 @@ class Pool(QObject):
         keys: Iterable[str] = (),
         interrupt: bool = True,
         quiet: bool = False,
+        precious: bool = False,
     ) -> None:
         """Run `work` in a thread, then `done` with its result on the event loop.
 
         A channel runs one job at a time and keeps only the newest of those that wait. Unless `interrupt` is off, the
         running job is cancelled too. `abandoned` is called when the job fails or is cancelled, but not when a newer
         one takes its place. Removing a shape among `keys` cancels the job. A `quiet` job is not in the status bar.
+        The user is asked before a `precious` one is abandoned by closing the window or the session.
         """
         if self._closed:
             return
-        job = Job(channel, title, work, done, abandoned, frozenset(keys), quiet, self._deliver)
+        job = Job(channel, title, work, done, abandoned, frozenset(keys), quiet, precious, self._deliver)
         if channel not in self._running:
             self._start(job)
         else:

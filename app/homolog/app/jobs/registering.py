@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from homolog.engine.registration import FitStep
 
 CHANNEL = "register"
-PREVIEW_SECONDS = 0.15
-"""Between previews: under software rendering, each one takes its time from the fit."""
+PREVIEW_SECONDS = 0.05
+"""The least time between previews."""
+PREVIEW_SHARE = 0.12
+"""The most of its time that a fit gives to drawing, which under software rendering uses the same cores."""
 
 
 def effective_settings(document: Document) -> RegistrationSettings:
@@ -41,6 +43,10 @@ class Registering(Service):
     def __init__(self, store: Store, pool: Pool) -> None:
         super().__init__(store, pool)
         self._stop = threading.Event()
+        self._frame_seconds = 0.0
+
+    def pace(self, frame_seconds: float) -> None:
+        self._frame_seconds = frame_seconds
 
     def start(self) -> None:
         source, target = self.document.source, self.document.target
@@ -66,7 +72,7 @@ class Registering(Service):
         self._stop = threading.Event()
         work = partial(self._register, live, settings, earlier, self._stop)
         keys = [key for key in (live.source.key, live.target.key, live.replaces) if self.document.find(key) and key]
-        self.pool.submit(CHANNEL, "Registering", work, self._keep, abandoned=self._forget, keys=keys)
+        self.pool.submit(CHANNEL, "Registering", work, self._keep, abandoned=self._forget, keys=keys, precious=True)
         document = replace(self.document, live=live, playing=False, placing=False, beside=None, spotlight=None)
         self.store.set(document.with_view(axes=False, control_points=False))
 
@@ -87,7 +93,7 @@ class Registering(Service):
             if drawn.is_set() and time.monotonic() >= due:
                 drawn.clear()
                 job.post(partial(self._preview, Geometry.of(step.preview), tuple(losses), drawn))
-                due = time.monotonic() + PREVIEW_SECONDS
+                due = time.monotonic() + min(max(PREVIEW_SECONDS, self._frame_seconds / PREVIEW_SHARE), 1)
 
         registration = register(
             live.source.drawable.shape,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -38,7 +39,7 @@ class Camera:
     """From the centre towards the viewer."""
     up: Vector = (0, 1, 0)
 
-    @property
+    @cached_property
     def basis(self) -> Floats:
         """(3, 3): the unit rows right, up and back."""
         right = np.cross(self.up, self.back)

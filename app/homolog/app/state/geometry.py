@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homolog.engine.arrays import Floats, Indices
+from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.axes import PrincipalAxes, principal_axes
 from homolog.engine.shapes.mesh import colours_of
 from homolog.engine.shapes.shape import Shape
@@ -58,13 +59,13 @@ class Drawable:
     area: float
 
     @classmethod
-    def of(cls, shape: Shape) -> "Drawable":
+    def of(cls, shape: Shape, progress: Progress = silent) -> "Drawable":
         from homolog.engine.shapes.decimation import decimate
 
         detail = draft = Geometry.of(shape)
         origins = np.arange(len(shape.vertices))
         if len(shape.simplices()[0]) > 1.5 * DRAFT_TRIANGLES:
-            proxy = decimate(shape, DRAFT_TRIANGLES)
+            proxy = decimate(shape, DRAFT_TRIANGLES, progress=progress)
             draft, origins = Geometry.of(proxy), proxy.origins
         return cls._around(shape, detail, draft, origins)
 

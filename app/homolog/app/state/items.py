@@ -8,6 +8,7 @@ import numpy as np
 
 from homolog.app.state.fits import Fit, Party
 from homolog.app.state.geometry import Drawable
+from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
 
@@ -37,9 +38,9 @@ class Item:
     """The registration whose result this is."""
 
     @classmethod
-    def of(cls, shape: Shape, path: str | None = None) -> "Item":
+    def of(cls, shape: Shape, path: str | None = None, progress: Progress = silent) -> "Item":
         """Takes a while for a large shape, so call it in a job."""
-        drawable = Drawable.of(shape)
+        drawable = Drawable.of(shape, progress)
         varied = drawable.colours is not None and bool(np.ptp(drawable.colours[1], axis=0).any())
         return cls(name=shape.name, drawable=drawable, path=path, file_colours=varied)
 

@@ -13,7 +13,9 @@ from homolog.engine.progress import Progress, portion, silent
 
 
 def load_item(path: Path, progress: Progress = silent) -> Item:
-    return Item.of(load(path, progress=progress), str(path.resolve()))
+    shape = load(path, progress=portion(progress, 0, 0.6))
+    progress(0.6, f"Preparing {path.name}")
+    return Item.of(shape, str(path.resolve()), portion(progress, 0.6, 1))
 
 
 def files_in(path: Path) -> list[Path]:

@@ -55,7 +55,7 @@ class Actions(QObject):
         self._store, self._window = store, window
         self._actions: dict[str, QAction] = {}
         self._states: dict[str, object] = {}
-        store.changed.connect(self.refresh)
+        store.watch(lambda document: document, lambda _: self.refresh())
 
     def __getitem__(self, name: str) -> QAction:
         return self._actions[name]

@@ -105,6 +105,10 @@ class Files:
 
     def after_asking(self, proceed: Callable[[], object]) -> None:
         """Call `proceed` now, or once unsaved work is saved, or never if the user cancels."""
+        running = [job for job in self._context.workspace.pool.jobs if job.precious]
+        question = f"{running[0].title} has not finished. Abandon it?" if running else ""
+        if running and self._context.dialogs.ask(question, Button.Discard | Button.Cancel) != Button.Discard:
+            return
         if not self._sessions.unsaved:
             proceed()
             return

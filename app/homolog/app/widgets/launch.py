@@ -10,7 +10,7 @@ from pathlib import Path
 from types import TracebackType
 
 import platformdirs
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QApplication
 
@@ -52,8 +52,20 @@ def open_window(paths: Sequence[Path] = (), samples: bool = False) -> Window:
     return window
 
 
+def _explain_start(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
+    """Qt is about to abort if the display cannot be reached, or a library that it needs is missing."""
+    if kind == QtMsgType.QtFatalMsg:
+        print(
+            "homolog: the window cannot open; check the display, or run `homolog doctor`", file=sys.stderr, flush=True
+        )
+        os._exit(2)
+    print(message, file=sys.stderr)
+
+
 def launch(paths: Sequence[Path] = (), samples: bool = False) -> None:
+    qInstallMessageHandler(_explain_start)
     application = start_application()
+    qInstallMessageHandler(None)
     if not QOpenGLContext().create():
         raise HomologError(NO_OPENGL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QNativeGestureEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 from pyvistaqt import QtInteractor
@@ -41,6 +41,9 @@ MOUSE_HELP = {
 
 
 class Viewport(QtInteractor):  # type: ignore[misc]
+    painted = Signal(float)
+    """With the seconds that the frame took."""
+
     def __init__(self, store: Store, parent: QWidget) -> None:
         super().__init__(parent, multi_samples=0, **PLOTTER_OPTIONS)
         self.setAcceptDrops(False)  # Or pyvistaqt would load a dropped file itself.
@@ -79,8 +82,10 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         except Exception as error:  # Escaping from here, it can crash PySide and take unsaved work along.
             sys.excepthook(type(error), error, error.__traceback__)
         super().paintGL()
+        seconds = time.perf_counter() - start
         if not draft:
-            self._detail_seconds = time.perf_counter() - start
+            self._detail_seconds = seconds
+        self.painted.emit(seconds)
 
     def resizeGL(self, width: int, height: int) -> None:
         super().resizeGL(width, height)

@@ -89,6 +89,7 @@ class Window(QMainWindow):
         self.setWindowIcon(application_icon())
         self._restore_layout()
         QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self.viewport.painted.connect(workspace.registering.pace)
         workspace.sessions.changed.connect(self._retitle)
         self.store.watch(lambda document: document.items, lambda _: self._retitle())
         self.store.watch(lambda document: bool(document.items or document.spotlight), self._greet)

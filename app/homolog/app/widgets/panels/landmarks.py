@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from homolog.app.state import marking
@@ -27,7 +27,7 @@ def _needs_landmarks(document: Document) -> str | None:
 
 
 class LandmarkTable(QTreeWidget):
-    """Keeps Delete and F2 for its own rows, which elsewhere act on the shape."""
+    """Keeps Delete, F2 and Ctrl+A for its own rows; elsewhere they act on the shapes."""
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_F2):
@@ -36,6 +36,9 @@ class LandmarkTable(QTreeWidget):
             elif event.type() == QEvent.Type.KeyPress and (line := self.currentItem()):
                 self.editItem(line, 0)
             event.accept()
+            return True
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            event.setAccepted(event.matches(QKeySequence.StandardKey.SelectAll))
             return True
         return super().event(event)
 

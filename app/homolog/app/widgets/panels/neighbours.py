@@ -17,7 +17,7 @@ from homolog.app.widgets.library import LibraryDialog
 from homolog.app.widgets.panels.panel import Panel
 from homolog.app.widgets.theme import theme_for
 from homolog.engine.formats import SHAPE_SUFFIXES
-from homolog.engine.signatures.neighbours import Neighbour
+from homolog.engine.signatures.neighbours import Neighbour, Neighbours
 from homolog.engine.signatures.settings import MODELS
 
 ORIGINS = {"loaded": "Open in this window", "sample": "A shipped sample", "library": "In your library"}
@@ -175,7 +175,7 @@ class NeighboursPanel(Panel):
         else:
             busy = self.context.workspace.pool.find(SEARCH)
             say(self.summary, "Searching…" if busy else needs_shape(document) or "No neighbours.")
-        say(self.caution, searching.refusal or " ".join(searching.found.notes if searching.found else ()))
+        say(self.caution, searching.refusal or _cautions(searching.found))
         self.context.actions.refresh()
 
     def _follow_beside(self, document: Document) -> None:
@@ -211,6 +211,16 @@ class NeighboursPanel(Panel):
         stem = f"{self.context.current.name} neighbours"
         if path := self.context.dialogs.save_file("Export the neighbours", stem, {"Table": [".csv"]}):
             self.context.workspace.exporting.table(path, header, rows)
+
+
+def _cautions(found: Neighbours | None) -> str:
+    if found is None:
+        return ""
+    return " ".join(
+        found.notes
+        if found.close
+        else ("Nothing is close to this shape; these are only the least unlike.", *found.notes)
+    )
 
 
 def _tile(rank: int, neighbour: Neighbour, dark: bool) -> QListWidgetItem:
