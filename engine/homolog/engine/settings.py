@@ -110,3 +110,7 @@ class RegistrationSettings:
         check_range("m", self.m, 0, MAX_CONTROL_POINTS)
         check_range("iterations", self.iterations, 0)
         check_range("seed", self.seed, 0)
+
+    @property
+    def chosen_align(self) -> Align:
+        return self.align or ("none" if self.preset == "paper" else "similarity")

@@ -38,7 +38,7 @@ def find_alignment(
     progress: Progress = silent,
 ) -> Alignment:
     """Align by the paired landmarks where they fix a pose, and otherwise by the shapes."""
-    mode = settings.align or ("none" if settings.preset == "paper" else "similarity")
+    mode = settings.chosen_align
     if mode == "none":
         middle, flip = source.bounds.mean(axis=0), np.diag([-1.0, 1, 1])
         return Alignment(Similarity.between(middle, flip, middle) if settings.mirror == "always" else Similarity())
