@@ -39,7 +39,7 @@ def test_side_by_side_views_turn_together_whatever_the_units(user, files, tmp_pa
     egg = load(files.egg)
     save(Shape.from_arrays(egg.vertices * 1000 + 1e5, egg.triangles), tmp_path / "large.ply")
     user.drop(files.egg, tmp_path / "large.ply")
-    user.do("view.side_by_side")
+    assert user.document.view.side_by_side
     user.drag((0.7, 0.5), (0.8, 0.6))
     view, (source, target) = user.view(), user.document.items
     left, right = (view.crop((k * view.width // 2, 0, (k + 1) * view.width // 2, view.height)) for k in (0, 1))

@@ -3,6 +3,7 @@ import shlex
 import shutil
 
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
@@ -161,3 +162,14 @@ def test_landmarks_are_placed_moved_labelled_and_exported(user, files, answers, 
     assert (user.names, user.document.target.landmarks) == (["egg", "pear"], None)
     user.press("Esc")
     assert not user.document.placing
+
+
+@pytest.mark.parametrize("name", ["spiral", "cloud"])
+def test_a_landmark_lands_exactly_on_a_curve_or_a_cloud(user, files, name):
+    user.drop(getattr(files, name))
+    user.do("landmarks.place")
+    user.view()
+    shape, view = user.document.current.shape, user.window.viewport.scene.views[0]
+    x, y = (view.project(shape.vertices[[100]])[0] + 2) / view.size
+    user.click(x, 1 - y)
+    assert distances_to(user.document.current.landmarks.points, shape)[0] < 1e-5

@@ -93,6 +93,6 @@ def render(
         if view:
             document = replace(document, camera=document.camera.facing(view))
         if view or side_by_side or not is_session(files[0]):
-            document = document.fitted()
+            document = document.presented()
         write_picture(output, document, pixels, transparent, progress)
     emit({"output": str(output), "width": pixels[0], "height": pixels[1]}, as_json)

@@ -65,7 +65,7 @@ class Loading(Service):
             document = replace(document, selected=before.selected)
         elif document.split and item.key not in (document.source_key, document.target_key):
             document = document.with_view(side_by_side=False)
-        self.store.edit("Open", document.fitted() if item.visible else document, gesture=job.channel)
+        self.store.edit("Open", document.presented() if item.visible else document, gesture=job.channel)
         self.store.notify(" ".join([f"Opened {item.path}.", *item.shape.repairs]), "log")
 
     def _read_landmarks(self, path: Path, item: Item, level: Level, job: Job) -> None:

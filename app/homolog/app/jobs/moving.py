@@ -64,7 +64,7 @@ class Moving(Service):
         document = before.adding(copy).with_items([original.key], visible=False)
         roles = before.source_key, before.target_key
         source, target = (copy.key if takes_role and key == original.key else key for key in roles)
-        self.store.edit(label, replace(document, source_key=source, target_key=target, beside=None).fitted())
+        self.store.edit(label, replace(document, source_key=source, target_key=target, beside=None).presented())
 
 
 def _mapped(item: Item, suffix: str, move: Callable[[Floats], Floats], convention: Convention | None) -> Item:

@@ -128,4 +128,4 @@ class Registering(Service):
 
     def _forget(self) -> None:
         live, document = self.document.live, replace(self.document, live=None)
-        self.store.set(document.fitted() if live and live.geometry and not live.replaces else document)
+        self.store.set(document.presented() if live and live.geometry and not live.replaces else document)

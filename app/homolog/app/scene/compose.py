@@ -85,8 +85,8 @@ def _add_result(picture: Picture, pane: Pane, document: Document, item: Item, fi
     elif still and still.fit is fit and still.time == view.time:
         detail = still.pose
     layer = replace(pane.layers[item.key], geometry=detail.geometry, draft=draft.geometry)
-    if view.colouring != "plain":
-        legend = picture.legend = colouring.legend(fit, view)
+    if view.colouring != "plain" and (view.colouring != "area" or item.shape.kind == "surface"):
+        legend = picture.legend = colouring.legend(fit, view, document.dark)
         poses: set[Pose] = {draft, detail}
         colours = {pose: legend.colours(colouring.measure(fit, pose, view)) for pose in poses}
         layer = replace(layer, colour=colours[detail], draft_colour=colours[draft])

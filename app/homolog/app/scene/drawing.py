@@ -32,6 +32,16 @@ class Drawing:
             self._paint(colour)
         self._style(layer, geometry, pixel_ratio)
 
+    def locate(self, cell: int, u: float, v: float) -> Floats:
+        """The point of a cell at VTK's parametric coordinates, in full precision. VTK numbers segments first."""
+        assert self._geometry is not None
+        points, triangles, segments = self._geometry.points, self._geometry.triangles, self._geometry.segments
+        if cell < len(segments):
+            return np.asarray(np.array([1 - u, u]) @ points[segments[cell]])
+        if len(triangles):
+            return np.asarray(np.array([1 - u - v, u, v]) @ points[triangles[cell - len(segments)]])
+        return np.array(points[cell])
+
     def _move(self, geometry: Geometry) -> None:
         before, self._geometry = self._geometry, geometry
         # The card works in float32, so it gets offsets; VTK adds the actor's position in float64.

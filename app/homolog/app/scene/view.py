@@ -148,10 +148,11 @@ class View:
             for (name, _), drawing in self._drawings.items():
                 layer = self._pane.layers[name]
                 if layer.item and only in (None, layer.item) and bool(pixels) != bool(len(layer.geometry.triangles)):
-                    items[drawing.actor] = layer.item
+                    items[drawing.actor] = layer.item, drawing
                     picker.AddPickList(drawing.actor)
             if items and picker.Pick(x, y, 0, self.renderer):
-                return Pick(items[picker.GetActor()], np.array(picker.GetPickPosition()))
+                item, drawing = items[picker.GetActor()]
+                return Pick(item, drawing.locate(picker.GetCellId(), *np.clip(picker.GetPCoords()[:2], 0, 1)))
         return None
 
     def stamp(

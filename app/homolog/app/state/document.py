@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 Colouring: TypeAlias = Literal["distance", "displacement", "area", "plain"]
 
+SPECK = 0.05
+"""A shape with a radius under this share of the camera's span is hard to find."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class View:
@@ -171,6 +174,19 @@ class Document:
             return self
         aspect = self.aspect / 2 if self.split else self.aspect
         return replace(self, camera=self.camera.framing(np.concatenate(clouds), aspect))
+
+    def presented(self) -> "Document":
+        """Fitted, unless shapes lie so far apart, or differ so in their units, that this would show only specks.
+
+        The source and the target then go side by side; otherwise the camera goes to the current shape.
+        """
+        fitted = self.fitted()
+        visible = [item for item in self.items if item.visible]
+        if self.split or all(item.drawable.radius > SPECK * fitted.camera.span for item in visible):
+            return fitted
+        if {item.key for item in visible} == {self.source_key, self.target_key}:
+            return self.with_view(side_by_side=True).fitted()
+        return replace(self, camera=self.showing_only(self.selected[:1]).fitted().camera)
 
     @property
     def in_view(self) -> bool:

@@ -60,4 +60,4 @@ def open_document(paths: Sequence[Path], progress: Progress = silent) -> Documen
     for path in marks:
         owner = landmark_owner(document, path, len(marks) == 1)
         document = document.with_items([owner.key], landmarks=load_landmarks(path, on=owner.shape))
-    return document.fitted()
+    return document.presented()

@@ -68,7 +68,9 @@ class Properties(QScrollArea):
         if item is None:
             return
         self.file_colours.setChecked(item.file_colours)
-        self.mode.display(item.mode)
+        self.mode.display("points" if item.shape.kind == "points" else item.mode)
+        self.mode.setEnabled(item.shape.kind != "points")
+        self.mode.setItemText(0, "Lines" if item.shape.kind == "curve" else MODES["surface"])
         self.colour.setIcon(swatch(item.colour))
         self.opacity.display(round(100 * item.opacity))
         self.counts.setText(_counts(item))

@@ -155,7 +155,7 @@ class ShapeActions:
     def _travel(self, step: Callable[[], None]) -> None:
         step()
         if not self._store.document.in_view:
-            self._store.set(self._store.document.fitted())
+            self._store.set(self._store.document.presented())
 
     def _selection(self) -> list[Item]:
         document = self._store.document

@@ -89,8 +89,12 @@ class Outcome(QWidget):
         say(self.warnings, "\n".join(report["warnings"]))
         for figure, value in ((self.mean, report["mean_distance"]), (self.largest, report["hausdorff"])):
             figure.setText(f"{short(value)}  ({short(100 * value / size, 2)} % of size)")
-        self.colouring.display(document.view.colouring)
-        self.boxes["include_scale"].setVisible(document.view.colouring == "area")
+        has_area = fit.source.drawable.shape.kind == "surface"
+        offered = {name: text for name, text in COLOURINGS.items() if has_area or name != "area"}
+        if len(offered) != self.colouring.count():
+            self.colouring.offer(offered)
+        self.colouring.display(document.view.colouring if document.view.colouring in offered else "plain")
+        self.boxes["include_scale"].setVisible(has_area and document.view.colouring == "area")
 
     def _copy(self) -> None:
         if fit := _fit(self._context.document):

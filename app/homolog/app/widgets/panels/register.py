@@ -143,7 +143,7 @@ class RegisterPanel(Panel):
     def _assign(self, role: Literal["source", "target"], key: str | None) -> None:
         document = self.store.document.with_role(role, key)
         self.store.edit(
-            f"Choose the {role}", document.showing_only([document.source_key, document.target_key]).fitted()
+            f"Choose the {role}", document.showing_only([document.source_key, document.target_key]).presented()
         )
 
     def _set_preset(self, preset: str) -> None:
