@@ -10,6 +10,7 @@ from homolog.app.cli.doctor import doctor
 from homolog.app.cli.info import info
 from homolog.app.cli.library import library
 from homolog.app.cli.measuring import compress, distance
+from homolog.app.cli.populations import atlas, batch, example
 from homolog.app.cli.registering import register, warp
 from homolog.app.cli.signature import signature
 from homolog.app.cli.train import evaluate, train
@@ -32,6 +33,9 @@ app.command("distance")(distance)
 app.command("compress")(compress)
 app.command("register")(register)
 app.command("warp")(warp)
+app.command("batch")(batch)
+app.command("atlas")(atlas)
+app.command("example")(example)
 app.command("signature")(signature)
 app.add_typer(library, name="library")
 app.command("train")(train)

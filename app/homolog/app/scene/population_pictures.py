@@ -1,0 +1,83 @@
+"""A plot of an atlas's scores, and animations of its modes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL.Image import Image
+
+from homolog.app.scene import pictures
+from homolog.app.state.document import Document
+from homolog.app.state.items import Item
+from homolog.app.state.scores import colour_by, score_axes
+from homolog.engine.populations.settings import SHOWN_DEVIATIONS, SHOWN_MODES
+from homolog.engine.populations.traits import Trait
+from homolog.engine.progress import Progress, portion
+from homolog.engine.storage import atomic_write
+
+if TYPE_CHECKING:
+    from homolog.engine.populations.modes import Atlas
+
+MOST_NAMES = 30
+ANIMATION_SIZE = 640, 480
+
+
+def save_score_plot(path: Path, atlas: "Atlas", trait: Trait | None, axes: tuple[int, int] = (0, 1)) -> None:
+    """`axes` count along `score_axes`."""
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+    (x_title, x), (y_title, y) = (list(score_axes(atlas).items())[index] for index in axes)
+    colours, key = colour_by(trait, len(atlas.names))
+    figure = Figure((6.4, 4.8), dpi=150, layout="constrained")
+    plot = figure.add_subplot(xlabel=x_title, ylabel=y_title)
+    plot.scatter(x, y, c=colours)
+    plot.margins(0.12)
+    if "Size" not in (x_title, y_title):
+        plot.set_aspect("equal", "datalim")
+    for name, *place in zip(atlas.names, x, y, strict=True) if len(atlas.names) <= MOST_NAMES else ():
+        plot.annotate(name, (place[0], place[1]), (4, 4), textcoords="offset points", size=7, parse_math=False)
+    if trait and key:
+        dots = [Line2D([], [], marker="o", linestyle="", color=colour) for _, colour in key]
+        legend = figure.legend(dots, [text for text, _ in key], title=trait.name, loc="outside right upper")
+        for text in (*legend.get_texts(), legend.get_title()):
+            text.set_parse_math(False)
+    with atomic_write(path) as draft:
+        figure.savefig(draft)
+
+
+def posed(template: Item, atlas: "Atlas", deviations: list[float], progress: Progress) -> Item:
+    """The template's item, so many standard deviations along each of the first modes."""
+    return replace(template, drawable=template.drawable.moved_like(atlas.shape_at(deviations, progress)))
+
+
+def mode_frames(
+    template: Item, atlas: "Atlas", mode: int, snapshot: Callable[[Item], Image], progress: Progress
+) -> Iterator[Image]:
+    """One swing from the mean to either side and back. Each pose is drawn once and shown twice."""
+    quarter = pictures.FRAMES // 3
+    drawn: dict[int, Image] = {}
+    for step in (*range(quarter), *range(quarter, -quarter, -1), *range(-quarter, 1)):
+        if step not in drawn:
+            share = portion(progress, *[len(drawn) / (2 * quarter + 1)] * 2)
+            deviations = SHOWN_DEVIATIONS * float(np.sin(np.pi / 2 * step / quarter))
+            drawn[step] = snapshot(posed(template, atlas, [0.0] * mode + [deviations], share))
+        yield drawn[step]
+
+
+def write_mode_animations(folder: Path, atlas: "Atlas", progress: Progress) -> None:
+    """pc1.gif and so on, with no display."""
+    from homolog.app.scene.offscreen import offscreen_scene
+
+    template, modes = Item.of(atlas.template), min(SHOWN_MODES, len(atlas.variances))
+    document = Document(spotlight=template, aspect=ANIMATION_SIZE[0] / ANIMATION_SIZE[1]).fitted()
+    document = replace(document, camera=document.camera.zoomed(0.8))
+    with offscreen_scene() as scene:
+        draw = partial(scene.snapshot, size=ANIMATION_SIZE)
+        for mode in range(modes):
+            share = portion(progress, mode / modes, (mode + 1) / modes)
+            frames = mode_frames(template, atlas, mode, lambda item: draw(replace(document, spotlight=item)), share)
+            pictures.save_animation(folder / f"pc{mode + 1}.gif", frames)

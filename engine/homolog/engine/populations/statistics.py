@@ -1,0 +1,73 @@
+"""Inner products across a population: of momenta for the principal components, and of compressions for distances."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from homolog.engine.arrays import Floats
+from homolog.engine.kernels.devices import choose_device, many_small_steps, plain_memory_errors
+from homolog.engine.kernels.sums import as_columns, as_rows, box_around, choose_summation, gaussian_sum
+from homolog.engine.measures.compressed import Compression
+from homolog.engine.progress import Progress, silent
+from homolog.engine.registration import Warp
+from homolog.engine.settings import Device
+
+_NOISE = 1e-12
+
+
+@plain_memory_errors()
+@many_small_steps()
+def momentum_products(rest: Warp, momenta: Floats, progress: Progress = silent) -> Floats:
+    """(subjects, subjects): p_i . K p_j, for (subjects, points, 3) momenta at the warp's points."""
+    device = choose_device(rest.device)
+    points = as_columns(rest.points - rest.points.mean(axis=0), device, torch.float64)
+    summations = [
+        choose_summation(width, box_around(points), len(rest.points) ** 2, channels=3, device=device)
+        for width in rest.widths
+    ]
+    products = np.empty((len(momenta), len(momenta)))
+    for row, own in enumerate(momenta):
+        progress(row / len(momenta), "Finding the modes")
+        columns = as_columns(own, device, torch.float64)
+        velocities = [as_rows(gaussian_sum(summation, points, points, columns)) for summation in summations]
+        products[row] = np.einsum("spk,pk->s", momenta, np.einsum("w,wpk->pk", rest.weights, velocities))
+    return products
+
+
+def principal_scores(products: Floats) -> Floats:
+    """(n, n - 1) coordinates about the mean, by falling variance, of n vectors with these inner products.
+
+    >>> places = np.array([[0.0], [1], [5]])
+    >>> (principal_scores(places @ places.T).round(6) + 0).tolist()
+    [[-2.0, 0.0], [-1.0, 0.0], [3.0, 0.0]]
+    """
+    centred = products - products.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    values, vectors = np.linalg.eigh((centred + centred.T) / 2)
+    scores = (vectors * np.sqrt(np.where(values > _NOISE * np.trace(products), values, 0)))[:, :0:-1]
+    # A sign is arbitrary; putting the longer tail on the positive side keeps it from depending on the order.
+    return np.asarray(scores * np.where((scores**3).sum(axis=0) < 0, -1, 1))
+
+
+@plain_memory_errors()
+@many_small_steps()
+def pairwise_distances(compressions: Sequence[Compression], device: Device, progress: Progress = silent) -> Floats:
+    """(n, n) kernel distances of compressions with one sigma. Each one's field is made once and read by all."""
+    where, first = choose_device(device), compressions[0]
+    centres = as_columns(
+        np.concatenate([each.centres for each in compressions]) - first.centres[0], where, torch.float64
+    )
+    weights = as_columns(np.concatenate([each.weights for each in compressions]), where, torch.float64)
+    weights, starts = weights[weights.any(1)], np.cumsum([0, *(each.m for each in compressions)])
+    pairs = first.m * int(starts[-1])
+    summation = choose_summation(first.sigma, box_around(centres), pairs, channels=len(weights), device=where)
+    products = np.zeros((len(compressions), len(compressions)))
+    for row in range(len(compressions)):
+        progress(row / len(compressions), "Measuring the distances")
+        own, later = slice(starts[row], starts[row + 1]), slice(starts[row], None)
+        parts = (part.contiguous() for part in (centres[:, later], centres[:, own], weights[:, own]))
+        terms = (gaussian_sum(summation, *parts) * weights[:, later]).sum(0).cpu().numpy()
+        products[row, row:] = products[row:, row] = np.add.reduceat(terms, starts[row:-1] - starts[row])
+    norms = products.diagonal()
+    return np.asarray(np.sqrt(np.maximum(norms[:, None] + norms - 2 * products, 0)))
