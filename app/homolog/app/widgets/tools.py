@@ -12,9 +12,17 @@ from homolog.app.widgets.panels.compress import CompressPanel
 from homolog.app.widgets.panels.landmarks import LandmarksPanel
 from homolog.app.widgets.panels.neighbours import NeighboursPanel
 from homolog.app.widgets.panels.panel import Panel
+from homolog.app.widgets.panels.population import PopulationPanel
 from homolog.app.widgets.panels.register import RegisterPanel
 
-PANELS: tuple[type[Panel], ...] = (AxesPanel, NeighboursPanel, CompressPanel, LandmarksPanel, RegisterPanel)
+PANELS: tuple[type[Panel], ...] = (
+    AxesPanel,
+    NeighboursPanel,
+    CompressPanel,
+    LandmarksPanel,
+    RegisterPanel,
+    PopulationPanel,
+)
 PANEL_CHARACTERS = 39
 """A panel's least width, in digits of the window's font."""
 

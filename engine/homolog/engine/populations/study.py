@@ -103,8 +103,10 @@ class Study:
 
         return Atlas.load(self.folder / "atlas.npz", device)
 
-    def load_registration(self, specimen: Specimen, progress: Progress = silent) -> "Registration":
-        """One specimen's result, read back with its own file."""
+    def load_registration(
+        self, specimen: Specimen, template: Shape | None = None, progress: Progress = silent
+    ) -> "Registration":
+        """One specimen's result, read back with its own file. Passing the `template` spares reading that again."""
         from homolog.engine.registration import FitReport, Registration, Warp
         from homolog.engine.registration.result import REPORT_VERSION
         from homolog.engine.shapes.proximity import distances_to
@@ -116,7 +118,7 @@ class Study:
             settings = RegistrationSettings(
                 **stored["settings"] | {"widths": widths and tuple(widths), "device": "auto"}
             )
-        template, warp = self.load_template(portion(progress, 0, 0.2)), Warp.load(folder / "warp.npz")
+        template, warp = template or self.load_template(portion(progress, 0, 0.2)), Warp.load(folder / "warp.npz")
         target = load(specimen.file, progress=portion(progress, 0.2, 0.4))
         moved = warp.carry(template, progress=portion(progress, 0.4, 1))
         return Registration(

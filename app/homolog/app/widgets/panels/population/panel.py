@@ -1,0 +1,67 @@
+"""A whole folder at once: a batch or an atlas, its fits, its scores and its modes."""
+
+from PySide6.QtWidgets import QButtonGroup, QPushButton
+
+from homolog.app.jobs.studying import Studying
+from homolog.app.widgets.context import Context
+from homolog.app.widgets.controls import row, tooltip
+from homolog.app.widgets.panels.panel import Panel
+from homolog.app.widgets.panels.population.fits import FitsPage
+from homolog.app.widgets.panels.population.modes import ModesPage
+from homolog.app.widgets.panels.population.page import Page
+from homolog.app.widgets.panels.population.scores import ScoresPage
+from homolog.app.widgets.panels.population.setup import SetupPage
+
+TABS = {
+    "Set up": "Choose the specimens and run a batch or an atlas",
+    "Fits": "How well each specimen was fitted",
+    "Scores": "Where each specimen lies along the modes of variation",
+    "Modes": "How much each mode matters, and what it looks like",
+}
+
+
+class PopulationPanel(Panel):
+    title, icon, tip = "Population", "chart-scatter-plot", "Landmarks, a mean shape and modes for a whole folder"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.studying = studying = Studying(self.store, context.workspace.pool)
+        self.setup, self.fits = SetupPage(context, studying), FitsPage(context, studying)
+        self.scores, self.modes = ScoresPage(context, studying), ModesPage(context, studying)
+        self._pages: tuple[Page, ...] = self.setup, self.fits, self.scores, self.modes
+        self.tabs = {title: QPushButton(title, checkable=True) for title in TABS}
+        self._group = QButtonGroup(self)
+        for index, tab in enumerate(self.tabs.values()):
+            self._group.addButton(tab, index)
+        self.add(row(*self.tabs.values()))
+        for page in self._pages:
+            self.column.addWidget(page, 1)
+        self._group.idClicked.connect(self._turn_to)
+        studying.opened_one.connect(self._opened)
+        self._enable()
+        self._turn_to(0)
+
+    def entered(self) -> None:
+        self._turn_to(self._group.checkedId())
+
+    def left(self) -> None:
+        self.studying.choose(None)
+
+    def _enable(self) -> None:
+        document = self.store.document
+        reasons = None, self.fits.needs_study(document), *[self.scores.needs_atlas(document)] * 2
+        for (title, tab), reason in zip(self.tabs.items(), reasons, strict=True):
+            tab.setEnabled(reason is None)
+            tab.setToolTip(tooltip(TABS[title], reason or ""))
+
+    def _opened(self) -> None:
+        self._enable()
+        self.context.actions.refresh()
+        self._turn_to(self._pages.index(self.fits))
+
+    def _turn_to(self, index: int) -> None:
+        self._group.button(index).setChecked(True)
+        for page in sorted(self._pages, key=lambda page: page is self._pages[index]):
+            page.setHidden(page is not self._pages[index])
+        if self._pages[index] is self.modes:
+            self.modes.shoot()

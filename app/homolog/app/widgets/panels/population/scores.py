@@ -1,0 +1,133 @@
+"""A scatter plot of an atlas's scores, coloured by the user's own table."""
+
+import html
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
+
+from homolog.app.jobs.studying import Studying
+from homolog.app.scene.population_pictures import save_score_plot
+from homolog.app.state.scores import colour_by, score_axes
+from homolog.app.widgets.actions import Action
+from homolog.app.widgets.context import Context
+from homolog.app.widgets.controls import Choice, form, label, row, tooltip
+from homolog.app.widgets.panels.population.fits import describe
+from homolog.app.widgets.panels.population.page import MENU, Page
+from homolog.app.widgets.plot import styled_plot
+from homolog.app.widgets.theme import theme_for
+from homolog.engine.populations.traits import Trait
+
+HINT = "Each dot is a specimen, and near dots have like shapes. Click one to see it."
+LONGEST_GROUP = 28
+
+
+class ScoresPage(Page):
+    def __init__(self, context: Context, studying: Studying) -> None:
+        super().__init__(context, studying)
+        self._declare_actions()
+        self.plot: Any = None
+        self.across, self.up = (Choice({}, f"What the {side} axis shows") for side in ("horizontal", "vertical"))
+        self.colour = Choice({}, "A column of your own table of specimens")
+        self.key = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, minimumWidth=1)
+        self.details = label(HINT, "muted")
+        actions = context.actions
+        colouring = row(self.colour, actions.button("population.traits", "Table…"), stretch=self.colour)
+        controls = form({"Across": self.across, "Up": self.up, "Colour": colouring})
+        self.add(self.key, controls, self.details, actions.button("export.score_plot", "Save the plot…"))
+        for choice in (self.across, self.up, self.colour):
+            choice.chosen.connect(self._draw)
+        studying.opened_one.connect(self._fill)
+        studying.read_traits.connect(self._offer_traits)
+        studying.chose.connect(self._draw)
+        self.store.watch(lambda document: document.dark, lambda _: self._draw())
+
+    def _declare_actions(self) -> None:
+        self.context.actions.add(
+            Action(
+                "population.traits",
+                "Colour the scores by a table…",
+                "Open a CSV with a row for each specimen: one column of names, and others such as species or age",
+                self._ask_for_traits,
+                MENU,
+                blocked=self.needs_atlas,
+            ),
+            Action(
+                "export.score_plot",
+                "Plot of the scores…",
+                "Save the scatter plot as a picture",
+                self._export,
+                "Export/Population",
+                blocked=self.needs_atlas,
+                starts_group=True,
+            ),
+        )
+
+    @property
+    def _trait(self) -> Trait | None:
+        index = self.colour.currentIndex()
+        return self.studying.traits[index - 1] if 0 < index <= len(self.studying.traits) else None
+
+    def _fill(self) -> None:
+        if not (self.studying.opened and (atlas := self.studying.opened.atlas)):
+            return
+        if self.plot is None:
+            self._make_plot()
+        for index, choice in enumerate((self.across, self.up)):
+            choice.offer(dict(enumerate(score_axes(atlas))))
+            choice.display(index)
+        self._offer_traits()
+
+    def _make_plot(self) -> None:
+        from pyqtgraph import ScatterPlotItem
+
+        self.plot = styled_plot("", "", self.store.document.dark)
+        self.plot.setFixedHeight(280)
+        self.dots = ScatterPlotItem(size=10, hoverable=True, hoverSize=13, tip=lambda x, y, data: tooltip(data))
+        self.ring = ScatterPlotItem(size=19, brush=None)
+        for item in (self.ring, self.dots):
+            self.plot.addItem(item)
+        self.dots.sigClicked.connect(self._clicked)
+        self.column.insertWidget(0, self.plot)
+
+    def _offer_traits(self) -> None:
+        self.colour.offer(dict(enumerate(["None", *(trait.name for trait in self.studying.traits)])))
+        self.colour.display(1 if self.studying.traits else 0)
+        self._draw()
+
+    def _draw(self) -> None:
+        atlas, chosen = self.studying.opened and self.studying.opened.atlas, self.studying.chosen
+        axes = list(score_axes(atlas).items()) if atlas else []
+        if not atlas or self.plot is None or self.across.count() != len(axes):
+            return
+        (x_title, x), (y_title, y) = axes[self.across.currentIndex()], axes[self.up.currentIndex()]
+        dark = self.store.document.dark
+        styled_plot(x_title, y_title, dark, self.plot)
+        colours, key = colour_by(self._trait, len(atlas.names))
+        self.dots.setData(x, y, brush=colours, pen=theme_for(dark).base, data=list(atlas.names))
+        rows = [atlas.names.index(chosen.name)] if chosen and chosen.name in atlas.names else []
+        self.ring.setData(x[rows], y[rows], pen={"color": theme_for(dark).text, "width": 2})
+        self.plot.setAspectLocked("Size" not in (x_title, y_title))
+        self.plot.autoRange(padding=0.08)
+        entries = (
+            f'<span style="color: {colour}">\N{BLACK CIRCLE}</span>&nbsp;{html.escape(text[:LONGEST_GROUP])}'
+            for text, colour in key
+        )
+        self.key.setText("&nbsp;&nbsp; ".join(entries))
+        self.key.setHidden(not key)
+        self.details.setText(describe(chosen) if chosen else HINT)
+
+    def _clicked(self, _: object, spots: Any, *__: object) -> None:
+        assert self.studying.opened is not None
+        self.studying.choose(self.studying.opened.study.fitted[spots[0].index()])
+
+    def _ask_for_traits(self) -> None:
+        if path := self.context.dialogs.open_file("Open a table of specimens", {"Tables": [".csv", ".tsv", ".txt"]}):
+            self.studying.load_traits(path)
+
+    def _export(self) -> None:
+        atlas, trait = self.studying.opened and self.studying.opened.atlas, self._trait
+        axes = self.across.currentIndex(), self.up.currentIndex()
+        kinds = {"PNG": [".png"], "PDF": [".pdf"], "SVG": [".svg"]}
+        if atlas and (path := self.context.dialogs.save_file("Save the plot", "scores", kinds)):
+            self.context.workspace.exporting.write(path, lambda _: save_score_plot(path, atlas, trait, axes))

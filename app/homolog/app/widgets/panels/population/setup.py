@@ -1,0 +1,196 @@
+"""Chooses the specimens, the template and where the results go, and starts the run."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QCheckBox, QLineEdit
+
+from homolog.app.jobs.registering import effective_settings
+from homolog.app.jobs.studying import RUN, Request, Studying
+from homolog.app.state.document import Document
+from homolog.app.state.items import Item
+from homolog.app.state.numbers import duration
+from homolog.app.widgets.actions import Action
+from homolog.app.widgets.context import Context
+from homolog.app.widgets.controls import Choice, explained, form, label, row, say
+from homolog.app.widgets.panels.population.page import MENU, Page
+from homolog.app.widgets.panels.register import PRESETS
+from homolog.engine.populations.study import StudyKind
+
+EXPLANATIONS: dict[StudyKind, str] = {
+    "atlas": "Finds the specimens' mean shape and fits it to each, for scores and modes of variation.",
+    "batch": "Fits the template to each specimen and carries its landmarks over.",
+}
+RESUMING = "Run again, it redoes only what is missing or has changed."
+TYPICAL = "The most typical specimen"
+
+
+class SetupPage(Page):
+    def __init__(self, context: Context, studying: Studying) -> None:
+        super().__init__(context, studying)
+        self._kind: StudyKind = "atlas"
+        self._template_key: str | None = None
+        self.folder = explained(QLineEdit(placeholderText="A folder of shapes"), "The folder that holds the specimens")
+        self.output = explained(QLineEdit(), "The folder to write; that of an earlier run is resumed")
+        self._declare_actions()
+        actions = context.actions
+        self.method = Choice(
+            {"atlas": "Atlas", "batch": "Batch"}, "A batch uses your template; an atlas finds the mean"
+        )
+        self.template = Choice({}, "An open shape, with its landmarks. An atlas starts from it and keeps its mesh.")
+        self.template.setPlaceholderText("Open a shape first")
+        self.preset = Choice(PRESETS, "Speed against detail. The Register panel's advanced settings apply here too.")
+        self.mirror = explained(QCheckBox("Mirror where that fits better"), "For lefts and rights in one folder")
+        self.snap = explained(
+            QCheckBox("Snap landmarks to the surface"), "Otherwise they stay where the warp puts them"
+        )
+        tip = "Every visible shape with landmarks is a template too, and each landmark is the median of their estimates"
+        self.several = explained(QCheckBox("Median of all visible templates"), tip)
+        self.start = actions.button("population.run", "Run", primary=True)
+        self.stop = actions.button("population.stop", "Stop", primary=True)
+        self.status = label(role="muted")
+        rows = {
+            "Specimens": row(self.folder, actions.tool_button("population.folder"), stretch=self.folder),
+            "Method": self.method,
+            "Template": self.template,
+            "Preset": self.preset,
+            "Results": row(self.output, actions.tool_button("population.output"), stretch=self.output),
+        }
+        buttons = row(self.start, self.stop, actions.button("population.open", "Open results…"))
+        self.add(form(rows), self.mirror, self.snap, self.several, buttons, self.status)
+        self._ticker = QTimer(self, interval=250, timerType=Qt.TimerType.CoarseTimer)
+        self._ticker.timeout.connect(self._follow)
+        self.method.chosen.connect(self._set_kind)
+        self.template.chosen.connect(self._set_template)
+        self.preset.chosen.connect(lambda preset: self._set(preset=preset))
+        self.mirror.clicked.connect(lambda on: self._set(mirror="auto" if on else "never"))
+        self.folder.textChanged.connect(self._follow)
+        context.workspace.pool.changed.connect(self._follow)
+        self.store.watch(lambda d: [(i.key, i.name, i.visible, bool(i.landmarks)) for i in d.items], self._offer)
+        self.store.watch(lambda document: document.registration, self._display)
+
+    def _declare_actions(self) -> None:
+        pool = self.context.workspace.pool
+        self.context.actions.add(
+            Action(
+                "population.folder",
+                "Choose the specimens…",
+                "Choose the folder that holds the specimens",
+                lambda: self._browse(self.folder, "The folder of specimens"),
+                MENU,
+                icon="folder-open-outline",
+            ),
+            Action(
+                "population.output",
+                "Choose where results go…",
+                "Choose an empty folder, or that of an earlier run",
+                lambda: self._browse(self.output, "The folder for the results"),
+                MENU,
+                icon="folder-open-outline",
+            ),
+            Action("population.run", "Run the study", "Fit every specimen", self._run, MENU, blocked=self._unready),
+            Action(
+                "population.stop",
+                "Stop the study",
+                "Stop now; the specimens that are done are kept for the next run",
+                lambda: pool.cancel(RUN),
+                MENU,
+                blocked=lambda _: None if pool.find(RUN) else "No study is running.",
+            ),
+            Action(
+                "population.open",
+                "Open a study's results…",
+                "Open the folder that a batch or an atlas wrote",
+                self._open,
+                MENU,
+                blocked=self._busy,
+            ),
+        )
+
+    @property
+    def _specimens(self) -> Path | None:
+        return Path(self.folder.text().strip()).expanduser().absolute() if self.folder.text().strip() else None
+
+    @property
+    def _output(self) -> Path | None:
+        if self.output.text().strip():
+            return Path(self.output.text().strip()).expanduser().absolute()
+        return self._specimens and self._specimens.parent / f"{self._specimens.name}-{self._kind}"
+
+    def _first(self, document: Document) -> Item | None:
+        chosen = document.find(self._template_key)
+        if chosen or self._kind == "atlas":
+            return chosen
+        return next((item for item in document.items if item.landmarks), next(iter(document.items), None))
+
+    def _others(self, document: Document) -> list[Item]:
+        first = self._first(document)
+        if self._kind == "atlas" or not (first and first.landmarks):
+            return []
+        return [
+            item for item in document.items if item is not first and item.visible and item.landmarks and not item.fit
+        ]
+
+    def _busy(self, _: Document) -> str | None:
+        return "A study is running." if self.context.workspace.pool.find(RUN) else None
+
+    def _unready(self, document: Document) -> str | None:
+        if not self._specimens:
+            return "Choose a folder of specimens first."
+        lacking = self._kind == "batch" and not document.items
+        return self._busy(document) or ("Open the template first, and its landmarks." if lacking else None)
+
+    def _browse(self, field: QLineEdit, title: str) -> None:
+        self.context.show_panel("Population")
+        if folder := self.context.dialogs.open_folder(title):
+            field.setText(str(folder))
+
+    def _run(self) -> None:
+        document, specimens, output = self.store.document, self._specimens, self._output
+        assert specimens is not None
+        assert output is not None
+        templates = (*filter(None, [self._first(document)]), *(self._others(document) * self.several.isChecked()))
+        snap = self.snap.isEnabled() and self.snap.isChecked()
+        self.studying.run(Request(self._kind, specimens, output, templates, effective_settings(document), snap))
+
+    def _open(self) -> None:
+        if folder := self.context.dialogs.open_folder("Open the results of a batch or an atlas"):
+            self.studying.open(folder)
+
+    def _set(self, **changes: str) -> None:
+        self.store.update(registration=replace(self.store.document.registration, **changes))  # type: ignore[arg-type]
+
+    def _set_kind(self, kind: StudyKind) -> None:
+        self._kind = kind
+        self._offer(self.store.document)
+
+    def _set_template(self, key: str | None) -> None:
+        self._template_key = key
+        self._offer(self.store.document)
+
+    def _display(self, document: Document) -> None:
+        self.preset.display(document.registration.preset)
+        self.mirror.setChecked(document.registration.mirror != "never")
+
+    def _offer(self, document: Document) -> None:
+        first, typical = self._first(document), {None: TYPICAL} if self._kind == "atlas" else {}
+        self.template.offer({**typical, **{item.key: item.name for item in document.items}})
+        self.template.display(first and first.key)
+        self.snap.setEnabled(bool(first and first.landmarks))
+        self.several.setEnabled(bool(self._others(document)))
+        self._follow()
+
+    def _follow(self) -> None:
+        job, output = self.context.workspace.pool.find(RUN), self._output
+        self.start.setHidden(job is not None)
+        self.stop.setHidden(job is None)
+        self.output.setPlaceholderText(output.name if output else "Beside the specimens")
+        if job is None:
+            self._ticker.stop()
+            say(self.status, f"{EXPLANATIONS[self._kind]} {self._unready(self.store.document) or RESUMING}")
+        else:
+            self._ticker.start()
+            left = job.seconds_left
+            say(self.status, (job.message or job.title) + (f", about {duration(left)} left" if left else ""))
+        self.context.actions.refresh()
