@@ -1,3 +1,110 @@
-"""The public Python API."""
+"""The Python API. Each name is imported at first use, so that reading a file needs no torch, and fitting no VTK.
+
+>>> from homolog.engine import CompressionSettings, compress, load
+>>> from homolog.resources import demo_paths
+>>> shape = load(demo_paths()[0])
+>>> compress(shape, CompressionSettings(m=200)).m
+200
+"""
+
+import importlib
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from homolog.engine.compression import Compression, Ranking, compress, rank_control_points
+    from homolog.engine.errors import Cancelled, DeviceError, HomologError, InputError
+    from homolog.engine.formats import as_shape, load, load_landmarks, save, save_landmarks
+    from homolog.engine.measures.distance import Distance, distance
+    from homolog.engine.populations.atlas import build_atlas
+    from homolog.engine.populations.batch import run_batch
+    from homolog.engine.populations.modes import Atlas
+    from homolog.engine.populations.settings import Workers
+    from homolog.engine.populations.study import Study
+    from homolog.engine.populations.templates import Template
+    from homolog.engine.registration import FitReport, FitStep, Registration, Similarity, Warp, align, register
+    from homolog.engine.settings import CompressionSettings, RegistrationSettings
+    from homolog.engine.shapes.axes import PrincipalAxes, principal_axes
+    from homolog.engine.shapes.landmarks import Landmarks
+    from homolog.engine.shapes.shape import Shape
+    from homolog.engine.signatures.encoding import signature
+    from homolog.engine.signatures.library import Library
+    from homolog.engine.signatures.search import find_neighbours, rerank
+    from homolog.engine.signatures.settings import SearchSettings
+
+_HOMES = {
+    "compression": ("Compression", "Ranking", "compress", "rank_control_points"),
+    "errors": ("Cancelled", "DeviceError", "HomologError", "InputError"),
+    "formats": ("as_shape", "load", "load_landmarks", "save", "save_landmarks"),
+    "measures.distance": ("Distance", "distance"),
+    "populations.atlas": ("build_atlas",),
+    "populations.batch": ("run_batch",),
+    "populations.modes": ("Atlas",),
+    "populations.settings": ("Workers",),
+    "populations.study": ("Study",),
+    "populations.templates": ("Template",),
+    "registration": ("FitReport", "FitStep", "Registration", "Similarity", "Warp", "align", "register"),
+    "settings": ("CompressionSettings", "RegistrationSettings"),
+    "shapes.axes": ("PrincipalAxes", "principal_axes"),
+    "shapes.landmarks": ("Landmarks",),
+    "shapes.shape": ("Shape",),
+    "signatures.encoding": ("signature",),
+    "signatures.library": ("Library",),
+    "signatures.search": ("find_neighbours", "rerank"),
+    "signatures.settings": ("SearchSettings",),
+}
+__all__ = [
+    "Atlas",
+    "Cancelled",
+    "Compression",
+    "CompressionSettings",
+    "DeviceError",
+    "Distance",
+    "FitReport",
+    "FitStep",
+    "HomologError",
+    "InputError",
+    "Landmarks",
+    "Library",
+    "PrincipalAxes",
+    "Ranking",
+    "Registration",
+    "RegistrationSettings",
+    "SearchSettings",
+    "Shape",
+    "Similarity",
+    "Study",
+    "Template",
+    "Warp",
+    "Workers",
+    "align",
+    "as_shape",
+    "build_atlas",
+    "compress",
+    "distance",
+    "find_neighbours",
+    "load",
+    "load_landmarks",
+    "principal_axes",
+    "rank_control_points",
+    "register",
+    "rerank",
+    "run_batch",
+    "save",
+    "save_landmarks",
+    "signature",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -61,7 +62,7 @@ def run_in_ranges(work: Callable[[int, int], object], count: int, grain: int) ->
     """Call `work(start, stop)` over `range(count)`, in parts of at least `grain`."""
     parts = max(1, min(4 * CORES, count // grain))
     cuts = [count * part // parts for part in range(parts + 1)]
-    run_together([lambda cut=cut: work(*cut) for cut in pairwise(cuts)])  # type: ignore[misc]
+    run_together([partial(work, *cut) for cut in pairwise(cuts)])
 
 
 @contextmanager

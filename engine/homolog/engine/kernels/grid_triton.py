@@ -49,7 +49,7 @@ def _frame(corner: tuple[float, ...], spacing: float, dtype: torch.dtype, device
     return torch.tensor([*corner, 1 / spacing], dtype=dtype, device=device)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def _spline(t: tl.tensor, node: tl.tensor, scale: tl.tensor) -> tuple[tl.tensor, ...]:
     """A node's cubic B-spline weight and its two derivatives, for a point that is `t` past node 1."""
     gap = t + 1 - node
@@ -58,7 +58,7 @@ def _spline(t: tl.tensor, node: tl.tensor, scale: tl.tensor) -> tuple[tl.tensor,
     return (far * far * far - 4 * near * near * near) / 6, slope, (far - 4 * near) * scale * scale
 
 
-@triton.jit(do_not_specialize=_SIZES)
+@triton.jit(do_not_specialize=_SIZES)  # type: ignore[untyped-decorator]
 def _stencils(
     grid: tl.tensor,
     points: tl.tensor,
@@ -115,7 +115,7 @@ def _stencils(
             tl.store(place, tl.load(place, used) + tl.sum(jet[term], 1, keep_dims=True), used)
 
 
-@triton.jit(do_not_specialize=["tap_count", "size", "length", "inner"])
+@triton.jit(do_not_specialize=["tap_count", "size", "length", "inner"])  # type: ignore[untyped-decorator]
 def _blur(
     source: tl.tensor,
     result: tl.tensor,

@@ -16,7 +16,7 @@ Summation: TypeAlias = GridSum | DirectSum
 
 PRECISE_CELLS = 3.0
 """Cells for each sigma that give a relative error of about 1e-4."""
-_MOST_GRID_VALUES = 64_000_000
+_MOST_GRID_VALUES = 200_000_000
 _CPU_PAIRS_PER_NODE = 1.5
 
 
@@ -61,7 +61,7 @@ def extremes(*point_sets: Tensor) -> Tensor:
 
 def gaussian_sum(summation: Summation, queries: Tensor, centres: Tensor, weights: Tensor) -> Tensor:
     """(channels, queries), differentiable once in all three."""
-    values: Tensor = _GaussianSum.apply(summation, queries, centres, weights)
+    values: Tensor = _GaussianSum.apply(summation, queries, centres, weights)  # type: ignore[no-untyped-call]
     return values
 
 
@@ -81,7 +81,7 @@ class SquaredDistance:
         self._compare = summation.distance_to(centres, weights)
 
     def __call__(self, centres: Tensor, weights: Tensor) -> Tensor:
-        squared: Tensor = _SquaredDistance.apply(self._compare, centres, weights)
+        squared: Tensor = _SquaredDistance.apply(self._compare, centres, weights)  # type: ignore[no-untyped-call]
         return squared
 
 

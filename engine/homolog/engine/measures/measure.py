@@ -63,7 +63,10 @@ def squared_norm(
     # A wide sigma sees only what is left after the weights nearly cancel, and its grid can afford to be finer.
     cells = np.clip(30 * sigma / max(np.ptp(box, axis=0).max(), sigma), max(2, 0.6 * tolerance**-0.25), _MOST_CELLS)
     while True:
-        summation = choose_summation(sigma, box, measure.n**2, channels=GROUP, device=weights.device, cells=cells)
+        # Two float64 copies of one group take the memory of four groups.
+        summation = choose_summation(
+            sigma, box, 4 * measure.n**2, channels=4 * GROUP, device=weights.device, cells=cells
+        )
         squared = max(summation.squared_norm(measure.centres, weights, progress), 0.0)
         if isinstance(summation, DirectSum) or cells >= _MOST_CELLS or not scale:
             return squared

@@ -140,4 +140,4 @@ def _area_vectors(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
 
 def _unit(vectors: Tensor) -> Tensor:
     # The floor's power -3/2, which the gradient takes, must stay finite.
-    return vectors * (vectors.square().sum(0) + torch.finfo(vectors.dtype).tiny ** 0.6).rsqrt()
+    return vectors * (vectors.square().sum(0) + float(torch.finfo(vectors.dtype).tiny ** 0.6)).rsqrt()

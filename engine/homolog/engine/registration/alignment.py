@@ -66,11 +66,11 @@ def _by_landmarks(sources: Floats, targets: Floats, scaled: bool) -> tuple[Float
 def _by_shapes(source: Shape, target: Shape, scaled: bool, seed: int, progress: Progress) -> tuple[Floats, Floats]:
     """The best proper map and the best mirrored one, and the misfit of each."""
     progress(0, "Aligning")
-    axes = run_together([lambda: principal_axes(source), lambda: principal_axes(target)])
-    starts = _starts(*axes, scaled)
+    source_axes, target_axes = run_together([lambda: principal_axes(source), lambda: principal_axes(target)])
+    starts = _starts(source_axes, target_axes, scaled)
     kept = np.arange(starts.shape[1])[None].repeat(2, axis=0)
     for done, (few, many, iterations, survivors) in enumerate(_ROUNDS):
-        sides = [_Samples(shape, few, many, seed) for shape in (source, target)]
+        sides = _Samples(source, few, many, seed), _Samples(target, few, many, seed)
         matrices = starts.reshape(-1, 4, 4)
         for iteration in range(iterations):
             progress((done + iteration / iterations) / len(_ROUNDS), "Aligning")
@@ -123,7 +123,7 @@ def _improve(matrices: Floats, source: _Samples, target: _Samples, scaled: bool)
     forward, backward = run_together(
         [
             lambda: target.nearest(_apply(matrices, source.few)),
-            lambda: source.nearest(_apply(np.linalg.inv(matrices), target.few)),
+            lambda: source.nearest(_apply(np.linalg.inv(matrices).astype(np.float64), target.few)),
         ]
     )
     sources = np.concatenate([np.broadcast_to(source.few, forward.shape), backward], axis=1)

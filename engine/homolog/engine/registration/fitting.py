@@ -1,11 +1,13 @@
 """Finding the momenta: stages from wide to narrow sigma, each on as coarse a source as that sigma allows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from homolog.engine.arrays import Floats
 from homolog.engine.compression.samplers import order_centres
@@ -14,7 +16,7 @@ from homolog.engine.measures.measure import Measure
 from homolog.engine.measures.representations import as_patches
 from homolog.engine.progress import Progress, silent
 from homolog.engine.registration.objective import Objective, Problem
-from homolog.engine.registration.optimiser import descend
+from homolog.engine.registration.optimiser import History, descend
 from homolog.engine.registration.plan import Plan
 from homolog.engine.registration.preconditioner import Preconditioner
 from homolog.engine.registration.similarity import Similarity
@@ -24,9 +26,10 @@ from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.spatial import spatial_order, thin
 from homolog.engine.shapes.subdivision import subdivide
 
-TARGET_DETAIL = 4
-LONGEST_EDGE = 1.5
+TARGET_DETAIL = 1
+LONGEST_EDGE = 2.5
 SPACING = 1.0
+POLISHING_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def choose_points(source: Shape, plan: Plan, seed: int) -> Floats:
     if plan.as_published:
         vertices = as_columns(source.vertices, torch.device("cpu"))
         chosen = order_centres(Measure(vertices, vertices), plan.widths[0], plan.most_points, "rls", seed)
-        return source.vertices[chosen.numpy()]
+        return source.vertices[chosen.tolist()]
     samples = source.vertices if source.kind == "points" else sample_points(source, 6 * plan.most_points, seed)
     spacing = SPACING * plan.widths[0]
     while len(kept := thin(samples, spacing)) > plan.most_points:
@@ -95,9 +98,10 @@ def fit_momenta(
         if watcher.stopped or not stage.iterations:
             continue
         objective = Objective(problem, stage, as_patches(proxy), as_patches(goal), momenta, box)
-        iterates = descend(objective, torch.zeros(momenta.numel()))
-        best = next(iterates)[0]
-        for iteration, (best, loss) in enumerate(islice(iterates, stage.iterations), 1):  # noqa: B007
+        polished = index == len(plan.stages) - 1 and not plan.as_published and "points" not in (proxy.kind, goal.kind)
+        tighten = partial(_attach_springs, objective, proxy, target, stage.sigma) if polished else None
+        best = torch.zeros(momenta.numel())
+        for iteration, (best, loss) in enumerate(_iterate(objective, best, stage.iterations, tighten), 1):  # noqa: B007, B020
             watcher.losses.append(loss)
             if watcher.on_step:
                 preview = _preview(proxy, to_file.apply(as_rows(objective.moved)))
@@ -108,6 +112,23 @@ def fit_momenta(
                 break
         momenta, box = objective.momenta(best), objective.reached
     return as_rows(momenta)
+
+
+def _iterate(
+    objective: Objective, point: Tensor, iterations: int, tighten: Callable[[], None] | None
+) -> Iterator[tuple[Tensor, float]]:
+    """Descend; and if there is a way to `tighten` the objective, do so part of the way."""
+    history: History = []
+    later = int(POLISHING_SHARE * iterations) if tighten else 0
+    for point, loss in islice(descend(objective, point, history), 1, 1 + iterations - later):  # noqa: B020
+        yield point, loss
+    if tighten and later:
+        tighten()
+        yield from islice(descend(objective, point, history), 1, 1 + later)
+
+
+def _attach_springs(objective: Objective, source: Shape, target: Shape, sigma: float) -> None:
+    objective.springs.attach(source, as_rows(objective.moved), target, sigma)
 
 
 def _proxies(shape: Shape, plan: Plan, detail: int, progress: Progress) -> list[Shape]:

@@ -16,7 +16,7 @@ from homolog.engine.measures.representations import represent
 from homolog.engine.registration.plan import Plan
 from homolog.engine.shapes.shape import Shape
 
-CELLS = 1.5
+CELLS = 1.25
 BENDING = 0.25
 """The normal cycle's weight beside the varifold's, once sigma has given them the same units."""
 
@@ -54,9 +54,7 @@ class Misfit:
                 goal = _packed(goal)
                 compress, compress_goal = (_compressor(side, plan.m, sigma, summation, seed) for side in (part, goal))
                 distance = SquaredDistance(summation, *compress_goal(goal))
-                self._terms.append(
-                    lambda moved, compress=compress, distance=distance: distance(*compress(_packed(moved)))
-                )  # type: ignore[misc]
+                self._terms.append(partial(_term, distance, compress))
                 scale += self._factors[-1] * float(distance(goal.centres[:, :0], goal.weights[:, :0]))
         if not plan.as_published:
             self._factors = [factor * sigma**2 / max(scale, 1e-3 * sigma**4) for factor in self._factors]
@@ -67,6 +65,10 @@ class Misfit:
             factor * term(part) for factor, term, part in zip(self._factors, self._terms, parts, strict=True) if term
         ]
         return sum(terms, vertices.sum() * 0)
+
+
+def _term(distance: SquaredDistance, compress: Callable[[Measure], Measure], moved: Measure) -> Tensor:
+    return distance(*compress(_packed(moved)))
 
 
 def _packed(part: Measure) -> Measure:

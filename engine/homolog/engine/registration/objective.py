@@ -14,12 +14,13 @@ from homolog.engine.kernels.jets import GROUP
 from homolog.engine.kernels.replay import replayed
 from homolog.engine.kernels.sums import as_columns, box_around, choose_summation, extremes
 from homolog.engine.registration.misfit import Misfit
+from homolog.engine.registration.penalties import Springs, Strain
 from homolog.engine.registration.plan import Plan, Stage
 from homolog.engine.registration.shooting import FlowKernel, shoot
 from homolog.engine.shapes.shape import Shape
 
 _MARGIN = np.array([[-0.06], [0.06]])
-_WIDER_CELLS = 2.5
+_WIDER_CELLS = 1.8
 LANDMARK_WEIGHT = 1.0
 
 
@@ -45,7 +46,7 @@ class Objective:
     ) -> None:
         self._problem, self._stage, self._source, self._target, self._start = problem, stage, source, target, start
         self._passengers = torch.cat([as_columns(source.vertices, start.device), problem.landmarks[0]], 1)
-        self.reached = box
+        self.reached, self.springs = box, Springs(start.device)
         self._build(box)
 
     def momenta(self, coordinates: Tensor) -> Tensor:
@@ -71,15 +72,15 @@ class Objective:
         corners = np.concatenate([needed, self._target.bounds, box_around(problem.points, self._passengers)])
         self._box = box = np.array([corners.min(axis=0), corners.max(axis=0)]) + _MARGIN
         pairs = 10 * problem.points.shape[1] * (problem.points.shape[1] + count)
-        cells = [stage.grid] + [max(_WIDER_CELLS, stage.grid) * stage.grid / 1.5] * (len(plan.widths) - 1)
+        cells = [stage.grid] + [_WIDER_CELLS * max(stage.grid, 1)] * (len(plan.widths) - 1)
         summations = [
             choose_summation(width, box, pairs, channels=GROUP, device=device, cells=fineness)
             for width, fineness in zip(plan.widths, cells, strict=True)
         ]
         kernel = FlowKernel(summations, plan.weights)
         misfit = Misfit(self._source, self._target, plan, stage.sigma, box, problem.seed, device)
-        strain = _strain_of(self._source, device) if stage.stiffness else None
-        start, passengers, goals = self._start, self._passengers, problem.landmarks[1]
+        strain = Strain(self._source, device) if stage.stiffness else None
+        start, springs, passengers, goals = self._start, self.springs, self._passengers, problem.landmarks[1]
 
         def evaluate(coordinates: Tensor) -> tuple[Tensor, ...]:
             with torch.enable_grad():
@@ -87,7 +88,7 @@ class Objective:
                 momenta = start + problem.precondition(coordinates.view(3, -1))
                 geodesic = shoot(kernel, problem.points, momenta, passengers, stage.steps, plan.scheme)
                 moved, landmarks = geodesic.passengers.split([count, goals.shape[1]], 1)
-                loss = geodesic.energy / plan.data_weight + misfit(moved)
+                loss = geodesic.energy / plan.data_weight + misfit(moved) + springs(moved)
                 if strain:
                     loss = loss + stage.stiffness * strain(moved)
                 if goals.numel():
@@ -98,15 +99,3 @@ class Objective:
 
         replayable = misfit.replayable and all(isinstance(summation, GridSum) for summation in summations)
         self._evaluate = replayed(evaluate, torch.zeros_like(start).flatten()) if replayable else evaluate
-
-
-def _strain_of(shape: Shape, device: torch.device) -> Callable[[Tensor], Tensor]:
-    """The mean squared logarithm of the change in the edges' lengths."""
-    tails, heads = torch.tensor(shape.edges.ends, device=device).T.contiguous()
-
-    def log_lengths(vertices: Tensor) -> Tensor:
-        return ((vertices.index_select(1, heads) - vertices.index_select(1, tails)).square().sum(0) + 1e-8).log() / 2
-
-    at_rest = log_lengths(as_columns(shape.vertices, device))
-    shares = (2 * at_rest).softmax(0)
-    return lambda vertices: (shares * (log_lengths(vertices) - at_rest).square()).sum()

@@ -4,21 +4,25 @@ torch's does neither, and its import alone costs as much as a small registration
 """
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import torch
 from torch import Tensor
 
-_HISTORY = 30
+History: TypeAlias = list[tuple[Tensor, Tensor, float]]
+"""Recent steps, the change of gradient over each, and their product. It can be handed on to a similar loss."""
+_MEMORY = 30
 _TRIALS = 12
 _SUFFICIENT_DECREASE = 1e-4
 
 
-def descend(evaluate: Callable[[Tensor], tuple[float, Tensor]], start: Tensor) -> Iterator[tuple[Tensor, float]]:
+def descend(
+    evaluate: Callable[[Tensor], tuple[float, Tensor]], start: Tensor, history: History | None = None
+) -> Iterator[tuple[Tensor, float]]:
     """Ever better points of a non-negative loss, from `start` on. Each is the last that was evaluated."""
     point, (loss, gradient) = start, evaluate(start)
-    history: deque[tuple[Tensor, Tensor, float]] = deque(maxlen=_HISTORY)
+    history = [] if history is None else history
     while True:
         yield point, loss
         direction = -_apply_inverse_hessian(gradient, history)
@@ -37,11 +41,11 @@ def descend(evaluate: Callable[[Tensor], tuple[float, Tensor]], start: Tensor) -
             return
         step, change = trial - point, trial_gradient - gradient
         if (curvature := float(step @ change)) > 1e-4 * float(step.norm() * change.norm()):
-            history.append((step, change, curvature))
+            history[:] = [*history[1 - _MEMORY :], (step, change, curvature)]
         point, loss, gradient = trial, trial_loss, trial_gradient
 
 
-def _apply_inverse_hessian(gradient: Tensor, history: deque[tuple[Tensor, Tensor, float]]) -> Tensor:
+def _apply_inverse_hessian(gradient: Tensor, history: History) -> Tensor:
     result, shares = gradient.clone(), []
     for step, change, curvature in reversed(history):
         shares.append(float(step @ result) / curvature)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
@@ -14,7 +15,7 @@ from homolog.engine.kernels.devices import choose_device, describe_device, many_
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.registration.alignment import Alignment, find_alignment
 from homolog.engine.registration.fitting import FitStep, Watcher, choose_points, fit_momenta, pose_problem
-from homolog.engine.registration.plan import Plan, make_plan, unit_frame
+from homolog.engine.registration.plan import Plan, for_gap, make_plan, unit_frame, with_iterations
 from homolog.engine.registration.quality import find_faults
 from homolog.engine.registration.result import FitReport, Registration
 from homolog.engine.registration.similarity import Similarity
@@ -22,6 +23,7 @@ from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks, pair_landmarks
 from homolog.engine.shapes.proximity import distances_to
+from homolog.engine.shapes.sampling import sample_points
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike
 
@@ -81,7 +83,12 @@ def register(
         warp = start_warp(source, target, alignment.similarity, plan, frame, settings)
     else:
         alignment, warp = Alignment(resume.alignment), replace(resume, device=settings.device)
-        plan = _plan_to_resume(plan, warp, source, target, frame)
+        widths = tuple(width * frame.scale for width in warp.widths)
+        stages = tuple(replace(stage, steps=max(stage.steps, warp.steps)) for stage in plan.stages)
+        plan = replace(plan, widths=widths, weights=warp.weights, scheme=warp.scheme, stages=stages)
+    landmark_gap = np.linalg.norm(warp.apply(pairs[0]) - pairs[1], axis=1).max() if pairs else 0
+    plan = for_gap(plan, _gap(warp, source, target, settings.seed) * frame.scale, landmark_gap * frame.scale)
+    plan = with_iterations(plan, settings.iterations)
 
     watcher = Watcher(on_step, should_stop)
     warp = _fit(warp, source, target, pairs, plan, frame, settings.seed, watcher, portion(progress, 0.05, 0.9))
@@ -169,13 +176,11 @@ def _fit(
     return replace(warp, momenta=to_file.apply_to_vectors(momenta), steps=plan.stages[-1].steps)
 
 
-def _plan_to_resume(plan: Plan, warp: Warp, source: Shape, target: Shape, frame: Similarity) -> Plan:
-    """The warp's own kernel, and only the stages that the gap left still needs."""
-    gap = np.quantile(distances_to(warp.apply(source.vertices[:: 1 + len(source.vertices) // 5_000]), target), 0.99)
-    reaching = sum(stage.sigma > 2 * gap * frame.scale for stage in plan.stages)
-    stages = tuple(replace(stage, steps=max(stage.steps, warp.steps)) for stage in plan.stages[max(reaching - 1, 0) :])
-    widths = tuple(width * frame.scale for width in warp.widths)
-    return replace(plan, widths=widths, weights=warp.weights, scheme=warp.scheme, stages=stages)
+def _gap(warp: Warp, source: Shape, target: Shape, seed: int) -> float:
+    """How far nearly all of each shape is from the other, as the warp leaves them."""
+    there, goal = (sample_points(shape, _PROBES, seed) for shape in (source, target))
+    there = warp.apply(there) if warp.momenta.any() else warp.alignment.apply(there)
+    return max(np.quantile(KDTree(b).query(a[::10], eps=0.2)[0], 0.98) for a, b in ((there, goal), (goal, there)))
 
 
 def _in_frame(shape: Shape, frame: Similarity) -> Shape:

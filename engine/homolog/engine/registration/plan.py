@@ -23,7 +23,7 @@ class Stage:
     """How many triangles, segments or points stand for the source."""
     grid: float
     """Grid cells for each of the kernel's narrowest width."""
-    steps: int
+    steps: int = 2
     stiffness: float = 0.0
     """The weight of the source's mean squared strain."""
 
@@ -33,10 +33,12 @@ class Plan:
     """Lengths are in the unit frame. The loss is energy / `data_weight` + misfit; see `Objective`."""
 
     widths: tuple[float, ...]
-    weights: tuple[float, ...]
     stages: tuple[Stage, ...]
-    data_weight: float
     most_points: int
+    weights: tuple[float, ...] = (0.5, 0.7, 1)
+    data_weight: float = 2e4
+    finest_sigma: float = 0.8
+    """In edge lengths of the coarser shape. Narrower stages are left out, and the kernel widens to match."""
     metrics: tuple[Metric, ...] = ("normal-cycle", "varifold")
     boundary_weight: float = 0.5
     m: int = 0
@@ -48,36 +50,35 @@ class Plan:
 # Lengths here are shares of the target's girth, the cube root of its box's volume.
 PRESETS: dict[Preset, Plan] = {
     "fast": Plan(
-        widths=(0.05, 0.12, 0.3),
-        weights=(0.1, 0.3, 1),
-        stages=(Stage(0.15, 10, 3_000, 1.2, 2), Stage(0.07, 12, 6_000, 1.2, 2), Stage(0.04, 16, 12_000, 1.5, 2)),
-        data_weight=1e3,
-        most_points=2_500,
+        widths=(0.05, 0.11, 0.25),
+        stages=(Stage(0.15, 10, 3_000, 1.0), Stage(0.07, 12, 6_000, 1.0), Stage(0.036, 16, 12_000, 1.25)),
+        most_points=3_000,
     ),
     "default": Plan(
-        widths=(0.028, 0.08, 0.25),
-        weights=(0.1, 0.3, 1),
+        widths=(0.02, 0.07, 0.25),
         stages=(
-            Stage(0.15, 12, 4_000, 1.0, 2),
-            Stage(0.07, 16, 8_000, 1.0, 2),
-            Stage(0.04, 24, 16_000, 1.25, 3),
-            Stage(0.022, 36, 36_000, 1.5, 3),
+            Stage(0.15, 12, 3_000, 0.8),
+            Stage(0.07, 16, 6_000, 0.8),
+            Stage(0.036, 24, 14_000, 1.0),
+            Stage(0.022, 24, 32_000, 1.25),
+            Stage(0.014, 24, 70_000, 1.25),
         ),
-        data_weight=1e4,
-        most_points=6_000,
+        most_points=10_000,
     ),
     "fine": Plan(
-        widths=(0.016, 0.05, 0.2),
-        weights=(0.1, 0.3, 1),
+        widths=(0.01, 0.03, 0.09, 0.25),
+        weights=(0.4, 0.55, 0.75, 1),
         stages=(
-            Stage(0.15, 20, 4_000, 1.0, 3),
-            Stage(0.07, 30, 10_000, 1.0, 3),
-            Stage(0.035, 50, 30_000, 1.25, 3),
-            Stage(0.02, 60, 60_000, 1.5, 4),
-            Stage(0.012, 80, 150_000, 1.5, 4),
+            Stage(0.15, 20, 4_000, 0.6, 3),
+            Stage(0.07, 30, 8_000, 0.6, 3),
+            Stage(0.036, 40, 20_000, 0.8, 3),
+            Stage(0.022, 50, 40_000, 1.0, 3),
+            Stage(0.012, 60, 120_000, 1.25, 3),
+            Stage(0.008, 40, 300_000, 1.25, 3),
         ),
-        data_weight=1e5,
-        most_points=20_000,
+        data_weight=2e5,
+        most_points=40_000,
+        finest_sigma=0.45,
     ),
     # And here they are in the files' units.
     "paper": Plan(
@@ -94,6 +95,11 @@ PRESETS: dict[Preset, Plan] = {
     ),
 }
 _THINNEST = 0.2
+_TYPICAL_AREA = 4.0
+_LEAST_STAGES = 3
+GAP_REACH = 1.0
+_CHANGE_OF_POSE = 0.15
+LEAD_SIGMA, LEAD, MORE, STIFF, SOFTEN = 0.5, 6, 1, 0.01, 0.15
 
 
 def unit_frame(shape: Shape) -> Similarity:
@@ -113,6 +119,8 @@ def make_plan(settings: RegistrationSettings, source: Shape, target: Shape, fram
     if plan.as_published:
         stages = tuple(replace(stage, sigma=stage.sigma * frame.scale) for stage in plan.stages)
         plan = replace(plan, widths=tuple(width * frame.scale for width in plan.widths), stages=stages)
+    else:
+        plan = _for_meshing(plan, max(_edge_length(source), _edge_length(target)))
     if settings.widths:
         widths = sorted(resolve_sigma(width, target.size) * frame.scale for width in settings.widths)
         ramp = np.geomspace(plan.weights[-1], plan.weights[0], len(widths))[::-1]
@@ -121,11 +129,6 @@ def make_plan(settings: RegistrationSettings, source: Shape, target: Shape, fram
         sigma = resolve_sigma(settings.sigma, target.size) * frame.scale
         wider = [stage for stage in plan.stages[:-1] if stage.sigma > 1.3 * sigma]
         plan = replace(plan, stages=(*wider, replace(plan.stages[-1], sigma=sigma)))
-    if settings.iterations is not None:
-        ends = np.cumsum([0, *(stage.iterations for stage in plan.stages)])
-        counts = np.diff(np.round(ends * settings.iterations / ends[-1])).astype(int).tolist()
-        stages = tuple(replace(stage, iterations=count) for stage, count in zip(plan.stages, counts, strict=True))
-        plan = replace(plan, stages=stages)
     return replace(
         plan,
         metrics=_metrics(settings, plan, source, target),
@@ -133,6 +136,53 @@ def make_plan(settings: RegistrationSettings, source: Shape, target: Shape, fram
         boundary_weight=plan.boundary_weight if settings.boundary_weight is None else settings.boundary_weight,
         m=plan.m if settings.m is None else settings.m,
     )
+
+
+def _edge_length(shape: Shape) -> float:
+    """A typical one, as a share of the girth."""
+    sizes = shape.simplices()[1]
+    if shape.kind == "points":
+        return float((_TYPICAL_AREA / len(sizes)) ** 0.5)
+    return (
+        float(sizes.mean() if shape.kind == "curve" else (sizes.mean() * 4 / 3**0.5) ** 0.5) * unit_frame(shape).scale
+    )
+
+
+def _for_meshing(plan: Plan, edge_length: float) -> Plan:
+    stages = plan.stages[
+        : max(_LEAST_STAGES, sum(stage.sigma >= plan.finest_sigma * edge_length for stage in plan.stages))
+    ]
+    narrowest = plan.widths[0] * (stages[-1].sigma / plan.stages[-1].sigma) ** 0.75
+    if stages != plan.stages:
+        stages = (*stages[:-1], replace(stages[-1], grid=plan.stages[-1].grid, iterations=stages[-1].iterations + 8))
+    return replace(
+        plan, stages=stages, widths=tuple(np.geomspace(narrowest, plan.widths[-1], len(plan.widths)).tolist())
+    )
+
+
+def for_gap(plan: Plan, gap: float, landmark_gap: float) -> Plan:
+    """The stages that these gaps call for. Wider ones than needed compare amounts of surface, and make it slide."""
+    if landmark_gap > _CHANGE_OF_POSE and not plan.as_published:
+        # Limbs have to swing far. The landmarks lead them, and stiffness brings along what lies between.
+        stages = [
+            replace(plan.stages[0], sigma=LEAD_SIGMA, iterations=LEAD * plan.stages[0].iterations, stiffness=STIFF)
+        ]
+        stages += [
+            replace(stage, iterations=MORE * stage.iterations, stiffness=STIFF * min(1, stage.sigma / SOFTEN))
+            for stage in plan.stages
+        ]
+        return replace(plan, stages=tuple(replace(stage, steps=2 * stage.steps) for stage in stages))
+    needless = sum(stage.sigma > GAP_REACH * max(gap, landmark_gap) for stage in plan.stages[1:])
+    return replace(plan, stages=plan.stages[needless:])
+
+
+def with_iterations(plan: Plan, iterations: int | None) -> Plan:
+    """That many in all, shared among the stages as the preset shares its own."""
+    if iterations is None:
+        return plan
+    ends = np.cumsum([0, *(stage.iterations for stage in plan.stages)])
+    counts = np.diff(np.round(ends * iterations / ends[-1])).astype(int).tolist()
+    return replace(plan, stages=tuple(replace(each, iterations=n) for each, n in zip(plan.stages, counts, strict=True)))
 
 
 def _metrics(settings: RegistrationSettings, plan: Plan, source: Shape, target: Shape) -> tuple[Metric, ...]:

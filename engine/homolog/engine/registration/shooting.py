@@ -74,7 +74,7 @@ def shoot(
 
     def rate(state: Tensor) -> Tensor:
         visited.append(_unpack(state.detach(), count))
-        slope: Tensor = _Hamiltonian.apply(kernel, count, state)
+        slope: Tensor = _Hamiltonian.apply(kernel, count, state)  # type: ignore[no-untyped-call]
         if not energies:
             energies.append((_unpack(slope, count)[0] * momenta).sum() / 2)
         return slope

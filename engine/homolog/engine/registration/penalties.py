@@ -1,0 +1,64 @@
+"""Two small terms beside the misfit: one against stretching, and one for what a kernel is too wide to see."""
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from homolog.engine.arrays import Floats
+from homolog.engine.kernels.sums import as_columns
+from homolog.engine.shapes.proximity import distances_to
+from homolog.engine.shapes.shape import Shape
+
+_SPRINGS = 256
+STIFFNESS = 8.0
+"""In vertices: a spring pulls as hard as the misfit holds that many."""
+SLACK, STRAY = 4.0, 8.0
+"""In mean gaps."""
+_REACH = 2.0
+"""In sigmas. What lies farther off has no counterpart, and is left alone."""
+
+
+class Strain:
+    """The mean squared logarithm of the change in the edges' lengths."""
+
+    def __init__(self, shape: Shape, device: torch.device) -> None:
+        self._tails, self._heads = torch.tensor(shape.edges.ends, device=device).T.contiguous()
+        self._at_rest = self._log_lengths(as_columns(shape.vertices, device))
+        self._shares = (2 * self._at_rest).softmax(0)
+
+    def __call__(self, vertices: Tensor) -> Tensor:
+        return (self._shares * (self._log_lengths(vertices) - self._at_rest).square()).sum()
+
+    def _log_lengths(self, vertices: Tensor) -> Tensor:
+        edges = vertices.index_select(1, self._heads) - vertices.index_select(1, self._tails)
+        return (edges.square().sum(0) + 1e-8).log() / 2
+
+
+class Springs:
+    """Draws the source into the target's narrow pits and spikes, which hold too little area to move the misfit."""
+
+    def __init__(self, device: torch.device) -> None:
+        # Filled in place, since a recorded graph keeps reading the same memory.
+        self._vertices = torch.zeros(_SPRINGS, dtype=torch.int64, device=device)
+        self._springs = torch.zeros(5, _SPRINGS, device=device)
+
+    def attach(self, source: Shape, moved: Floats, target: Shape, sigma: float) -> None:
+        """Tie each target vertex that is left far behind the rest to the nearest vertex of the moved source."""
+        gaps = distances_to(target.vertices, Shape.from_clean(moved, source.triangles, source.segments))
+        strays = np.flatnonzero((gaps > STRAY * gaps.mean()) & (gaps < _REACH * sigma))
+        goals = target.vertices[strays[np.argsort(-gaps[strays])]]
+        vertices, first = np.unique(KDTree(moved, balanced_tree=False).query(goals)[1], return_index=True)
+        kept = np.argsort(first)[:_SPRINGS]
+        springs = np.zeros((_SPRINGS, 5))
+        springs[: len(kept), :3], springs[: len(kept), 3:] = (
+            goals[first[kept]],
+            (SLACK * gaps.mean(), STIFFNESS / len(moved)),
+        )
+        self._vertices[: len(kept)] = torch.from_numpy(vertices[kept])
+        self._springs.copy_(torch.from_numpy(springs.T))
+
+    def __call__(self, vertices: Tensor) -> Tensor:
+        goals, slack, weights = self._springs[:3], self._springs[3], self._springs[4]
+        lengths = ((vertices.index_select(1, self._vertices) - goals).square().sum(0) + 1e-12).sqrt()
+        return (weights * (lengths - slack).relu().square()).sum()
