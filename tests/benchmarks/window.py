@@ -22,6 +22,7 @@ import psutil
 import trimesh
 from PySide6.QtCore import Qt, QTimer
 
+from homolog.app.cli.main import rest_idle_threads
 from homolog.engine.formats import load, save
 from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.landmarks import Landmarks
@@ -269,6 +270,7 @@ def main():
     arguments = parser.parse_args()
     if not arguments.mesh.exists():
         sys.exit(f"skipped: {arguments.mesh} is not there; give a large closed surface with --mesh")
+    rest_idle_threads()
     start_display()
     from homolog.app.widgets.launch import open_window, start_application
 

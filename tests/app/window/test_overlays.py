@@ -49,7 +49,7 @@ def test_every_overlay_matches_its_stored_picture(user, stored_session):
     viewport, wrong = user.window.viewport, []
     viewport.makeCurrent()
     for name, documents in overlays(load_session(stored_session)).items():
-        shown, without = (viewport.scene.snapshot(document, SIZE, 0.8) for document in documents)
+        shown, without = (viewport.scene.snapshot(document, SIZE, 0.7) for document in documents)
         path = STORED / f"{name}.png"
         if os.environ.get("HOMOLOG_UPDATE_PICTURES"):
             shown.save(path, optimize=True)

@@ -42,10 +42,14 @@ app.command("train")(train)
 app.command("evaluate")(evaluate)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    # Idle threads of torch and BLAS otherwise spin, on the cores that the kernels and the window need.
+def rest_idle_threads() -> None:
+    """Idle threads of torch and BLAS otherwise spin, on the cores that the kernels and the window need."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    rest_idle_threads()
     arguments = sys.argv[1:] if arguments is None else arguments
     names = {command.name for command in app.registered_commands} | {group.name for group in app.registered_groups}
     if not arguments or arguments[0] not in {*names, "--help"}:

@@ -123,7 +123,7 @@ class Registering(Service):
         report = item.fit.report
         self.store.notify(f"Registered {item.name}: mean distance {short(report['mean_distance'])}.", "log")
         if report["warnings"]:
-            self.store.notify(" ".join(report["warnings"]), "warning")
+            self.store.notify(report["warnings"][0], "warning")
         self.finished.emit()
 
     def _forget(self) -> None:

@@ -4,6 +4,7 @@ VTK's own text would read a user's `$` or `|` as markup, and does not enlarge fa
 """
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -41,17 +42,17 @@ def tag(text: str, size: float, backdrop: Backdrop, ratio: float) -> Image.Image
 
 
 def legend(legend: Legend, backdrop: Backdrop, ratio: float) -> Image.Image:
-    title, small = _font(12 * ratio), _font(10.5 * ratio)
-    pad = round(8 * ratio)
-    width = round(max(title.getlength(legend.title), small.getlength(legend.note), 190 * ratio))
-    image, draw = _canvas(width + 2 * pad, 76 * ratio, backdrop.top)
-    draw.rounded_rectangle((0, 0, image.width - 1, image.height - 1), 6 * ratio, f"{backdrop.top}c0")
-    draw.text((pad, 6 * ratio), legend.title, backdrop.ink, title)
-    draw.text((pad, 22 * ratio), legend.note, backdrop.ghost, small)
-    colours = legend.colours(np.linspace(legend.low, legend.high, width))
-    image.paste(Image.fromarray(np.tile(colours, (round(11 * ratio), 1, 1))), (pad, round(41 * ratio)))
-    for text, share, anchor in zip(legend.ticks, (0, 0.5, 1), ("la", "ma", "ra"), strict=True):
-        draw.text((pad + share * width, 56 * ratio), text, backdrop.ink, small, anchor)
+    """Two lines along the top and a bar down the side, which leaves the middle of the view clear."""
+    lines = tag(legend.title, 12, backdrop, ratio), tag(legend.note, 10.5, replace(backdrop, ink=backdrop.ghost), ratio)
+    ticks = [tag(text, 10.5, backdrop, ratio) for text in legend.ticks]
+    left, top, width, height = (round(length * ratio) for length in (5, 44, 11, 120))
+    image, _ = _canvas(max(line.width for line in lines), top + height + ticks[0].height, backdrop.top)
+    image.paste(lines[0], (0, 0))
+    image.paste(lines[1], (0, lines[0].height))
+    colours = legend.colours(np.linspace(legend.high, legend.low, height))
+    image.paste(Image.fromarray(np.repeat(colours[:, None], width, axis=1)), (left, top))
+    for tick, share in zip(ticks, np.linspace(1, 0, len(ticks)), strict=True):
+        image.paste(tick, (left + width + round(ratio), top + round(share * height) - tick.height // 2))
     return image
 
 

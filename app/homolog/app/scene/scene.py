@@ -105,10 +105,10 @@ class Scene:
                 )
         if pane.caption:
             paint = partial(annotations.tag, pane.caption, 13, *look)
-            view.stamp(("caption", pane.caption, look), paint, width / 2, height - gap, (0.5, 1))
+            view.stamp(("caption", pane.caption, look), paint, width / 2, height - gap / 2, (0.5, 1))
         if legend and not view.left:
-            top = height - gap - (26 * ratio if pane.caption else 0)
-            view.stamp((legend, look), partial(annotations.legend, legend, *look), gap, top, (0, 1))
+            top = height - gap / 2 - (20 * ratio if pane.caption else 0)
+            view.stamp((legend, look), partial(annotations.legend, legend, *look), gap / 2, top, (0, 1))
         if document.view.scale_bar:
             paint = partial(annotations.scale_bar, view.units_per_pixel, *look)
             view.stamp(("scale", view.units_per_pixel, look), paint, width - gap, gap, (1, 0))

@@ -96,11 +96,14 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         before, document = self._seen, self._store.document
         self._seen = document
         sliding = (before.compression, before.view.time) != (document.compression, document.view.time)
-        if sliding or before.camera != document.camera:
+        turned = before.camera != document.camera
+        if sliding or turned:
             self._rest.start()
         if document.placing != before.placing:
             self.setCursor(Qt.CursorShape.CrossCursor if document.placing else Qt.CursorShape.ArrowCursor)
-        self.update()
+        # A new m changes nothing until its points arrive, and a frame now would only delay them.
+        if replace(before, compression=replace(before.compression, m=document.compression.m)) != document or turned:
+            self.update()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = self._last = event.position()
