@@ -23,8 +23,7 @@ from homolog.engine.signatures.settings import MODELS, Architecture, Encoder, Tr
 from homolog.engine.signatures.surfels import Resampler
 from recipes.families import GROUP_IDENTITIES, VIEWS, Families
 
-LOCAL = TrainingSettings(identities=24 * GROUP_IDENTITIES, poses=VIEWS, points=384, steps=10**6)
-POINTNET = TrainingSettings(identities=8 * GROUP_IDENTITIES, poses=VIEWS, points=512, steps=10**6, learning_rate=1e-3)
+LOCAL = TrainingSettings(poses=VIEWS, steps=10**6, learning_rate=2.5e-3, bfloat16=True)
 
 
 class Rows(NamedTuple):
@@ -39,6 +38,9 @@ def main(
     minutes: float = 5,
     pointnet_minutes: float = 0.3,
     most_shapes: int = 200_000,
+    width: float = 1.0,
+    groups: int = 20,
+    anchors: int = 320,
 ) -> None:
     with supply(rigs) as made:
         next(made)  # The workers start while torch loads.
@@ -59,7 +61,7 @@ def main(
             time.sleep(0.05)
 
         def fit(encoder: Encoder, name: str, settings: TrainingSettings, pose_weight: float) -> None:
-            network, said = build_network(Architecture(encoder=encoder)), {}
+            network, said = build_network(Architecture(encoder=encoder, width=width)), {}
 
             def report(fraction: float, message: str, /) -> None:
                 if said.setdefault(int(10 * fraction), fraction) == fraction:
@@ -71,11 +73,11 @@ def main(
         while examples["local"].count < min(most_shapes // 2, 2_000):
             top_up()
         with ThreadPoolExecutor(len(pose_weights)) as threads:
-            local = replace(LOCAL, minutes=minutes)
+            local = replace(LOCAL, minutes=minutes, identities=groups * GROUP_IDENTITIES, points=anchors)
             runs = [threads.submit(fit, "local", f"local-{weight:g}", local, weight) for weight in pose_weights]
             while not all(run.done() for run in runs):
                 top_up()
-        fit("pointnet", "pointnet", replace(POINTNET, minutes=pointnet_minutes), 0)
+        fit("pointnet", "pointnet", replace(local, minutes=pointnet_minutes, learning_rate=1e-3), 0)
         for run in runs:
             run.result()
 

@@ -114,7 +114,7 @@ def measure_retrieval(rigs: Path, data: Path, model: list[str] = ["local"]):  # 
     random, models, test = np.random.default_rng(0), [open_model(name, "cpu") for name in model], IDENTITIES["test"]
     sources = (
         body_sets(rigs, test[:BODIES], random),
-        body_sets(rigs, test[BODIES:], random, False),
+        body_sets(rigs, test[BODIES : 2 * BODIES], random, False),
         real_sets(data, random),
     )
     sets = {}

@@ -46,6 +46,7 @@ def train(
     poses: Annotated[int, typer.Option(help="Examples of each identity in a batch.")] = TrainingSettings.poses,
     points: Annotated[int, typer.Option(help="Points or anchors of each example.")] = TrainingSettings.points,
     learning_rate: float = TrainingSettings.learning_rate,
+    bfloat16: Annotated[bool, typer.Option(help="local: half precision, for a CPU that has it.")] = False,
     copies: Annotated[int, typer.Option(help="Cropped, noisy or remeshed copies of each shape.")] = COPIES,
     hold_out: Annotated[float, typer.Option(help="The share of identities kept to set the threshold.")] = HOLD_OUT,
     frame_step: FrameStep = FRAME_STEP,
@@ -68,6 +69,7 @@ def train(
         points=points,
         learning_rate=learning_rate,
         rotate=rotate,
+        bfloat16=bfloat16,
         seed=seed,
         device=device,
     )

@@ -48,7 +48,7 @@ class PointNet(Network):
     def forward(self, points: Tensor) -> Tensor:
         if self.architecture.moments:
             points = torch.cat([points, points * points, points * points.roll(1, dims=-1)], dim=-1)
-        return functional.normalize(self.head(self.shared(points).max(dim=1).values), dim=-1)
+        return functional.normalize(self.head(max_pooled(self.shared, points)), dim=-1)
 
     def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
         if self.architecture.pca:
@@ -83,12 +83,14 @@ class LocalNet(Network):
             nn.Linear(hidden, self.dimensions),
         )
         self.shortcut = nn.Linear(2 * width, self.dimensions, bias=False)
+        self.trains_in_half = False
 
     def forward(self, histograms: Tensor) -> Tensor:
         # Half precision serves the anchors in training, where its errors average out, but never the pooled features.
-        half = self.training and histograms.is_cuda
-        with torch.autocast("cuda", torch.bfloat16, enabled=half):
-            features = self.first(histograms.to(torch.bfloat16 if half else torch.float32) * (8 / LEVELS) - 0.5)
+        half = self.training and self.trains_in_half
+        with torch.autocast(histograms.device.type, torch.bfloat16, enabled=half):
+            rows = histograms.to(torch.bfloat16 if half else torch.float32, copy=True)
+            features = self.first(rows.mul_(8 / LEVELS).sub_(0.5))
             features = features + self.second(features + self.context(features.mean(dim=1, keepdim=True)))
             values, weights = self.values(features), torch.sigmoid(self.attention(features))
         total, weighted, mean = (x.mean(dim=1, dtype=torch.float32) for x in (weights, weights * values, features))
@@ -109,6 +111,12 @@ def shared_mlp(sizes: list[int], normalisation: Normalisation) -> nn.Sequential:
             layers.append(_AcrossRows(after, normalisation))
         layers.append(nn.ReLU())
     return nn.Sequential(*layers)
+
+
+def max_pooled(shared: nn.Sequential, rows: Tensor) -> Tensor:
+    """Each channel's largest value. The last ReLU commutes with the maximum, and costs far less after it."""
+    pooled: Tensor = shared[:-1](rows).max(dim=1).values.relu()
+    return pooled
 
 
 def random_rotations(count: int, random: torch.Generator) -> Tensor:

@@ -73,6 +73,8 @@ class TrainingSettings:
     learning_rate: float = 2e-3
     rotate: bool = True
     """Turn examples at random. This matters only to a `pointnet` without PCA."""
+    bfloat16: bool = False
+    """Train `local` in half precision on the CPU, as a GPU always does. Quicker only where the CPU has it built in."""
     seed: int = DEFAULT_SEED
     device: Device = "auto"
 

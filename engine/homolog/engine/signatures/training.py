@@ -30,6 +30,7 @@ _WARM_UP = 0.05
 _FREEZE_STATISTICS = 0.4
 _WEIGHT_DECAY = 0.05
 _FAMILY_WEIGHT = 0.2
+_MAY_CHANGE = "steps", "minutes", "device", "bfloat16"
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ def optimise(
         if isinstance(network, LocalNet):
             # A batch's statistics wander by more than like shapes differ, so the fine work is done without them.
             network.standardise.train(done < _FREEZE_STATISTICS)
+            network.trains_in_half = settings.bfloat16 or examples.device.type == "cuda"
         random = np.random.default_rng([settings.seed, step])
         generator = torch.Generator().manual_seed(int(random.integers(2**62)))
         loss = objective(examples.batch(settings, random), generator, done)
@@ -114,8 +116,8 @@ def optimise(
 
 
 def _described(checkpoint: Checkpoint, settings: TrainingSettings) -> dict[str, Any]:
-    """What a resumed run must share with the first. Its length and its device may change."""
-    fixed = {name: value for name, value in asdict(settings).items() if name not in ("steps", "minutes", "device")}
+    """What a resumed run must share with the first."""
+    fixed = {name: value for name, value in asdict(settings).items() if name not in _MAY_CHANGE}
     return {**fixed, **checkpoint.run}
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from homolog.engine.signatures.examples import Batch, Examples
-from homolog.engine.signatures.networks import PointNet, random_rotations, shared_mlp
+from homolog.engine.signatures.networks import PointNet, max_pooled, random_rotations, shared_mlp
 from homolog.engine.signatures.settings import Architecture, TrainingSettings
 from homolog.engine.signatures.training import optimise
 
@@ -25,7 +25,7 @@ class AlignmentNetwork(nn.Module):
 
     def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Euler angles, each within one cycle, and the translation."""
-        angles, shift = self.head(self.shared(points).max(dim=1).values).chunk(2, dim=1)
+        angles, shift = self.head(max_pooled(self.shared, points)).chunk(2, dim=1)
         return torch.pi * angles.tanh(), shift
 
     def undo(self, points: Tensor) -> Tensor:
