@@ -14,6 +14,8 @@ from homolog.engine.kernels.jets import GROUP, Comparison, evaluate, pull_back
 
 Summation: TypeAlias = GridSum | DirectSum
 
+GRADIENT_COST = 50
+"""How many plain pairs one pair costs in a direct sum with derivatives, there and back."""
 PRECISE_CELLS = 3.0
 """Cells for each sigma that give a relative error of about 1e-4."""
 _MOST_GRID_VALUES = 200_000_000

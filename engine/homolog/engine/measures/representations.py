@@ -18,6 +18,8 @@ from homolog.engine.shapes.shape import Shape
 
 Representation: TypeAlias = Callable[[Tensor], list[Measure]]
 """From (3, n) vertices to the orthogonal parts of their measure."""
+_SLIVER = 0.01
+"""Area over summed squared sides, which is 0.14 in an equilateral triangle."""
 
 
 class NormalCycle:
@@ -35,6 +37,7 @@ class NormalCycle:
         # u x beta_T is the triangle's normal, signed by the way that it runs along the edge: winding cancels.
         forward = self._triangles < self._triangles.roll(-1, 0)
         self._signs = torch.where(forward, 2.0, -2.0) * torch.tensor(factors, device=device)[self._sides]
+        self._least_areas: Tensor | None = None
         self._ends = ends if len(shape.triangles) else ends[:, :0]
 
         special = np.flatnonzero((edges.triangle_counts != 2) & (factors > 0))
@@ -43,11 +46,16 @@ class NormalCycle:
         shares = 2 * sigma * math.pi * (1 - edges.triangle_counts[special] / 2) * factors[special]
         self._shares = torch.tensor(shares, device=device)
 
+    def fade_slivers(self, vertices: Tensor) -> None:
+        """For a fit. A sliver adds next to nothing, but the least bend spins its normal, which stalls an optimiser."""
+        a, b, c = _pick(vertices, self._triangles)
+        self._least_areas = _SLIVER * ((b - a).square() + (c - b).square() + (a - c).square()).sum(0)
+
     def __call__(self, vertices: Tensor) -> list[Measure]:
         return [self._edge_part(vertices), self._vertex_part(vertices)]
 
     def _edge_part(self, vertices: Tensor) -> Measure:
-        normals = _unit(_area_vectors(*_pick(vertices, self._triangles)))
+        normals = _unit(_area_vectors(*_pick(vertices, self._triangles)), self._least_areas)
         tails, heads = _pick(vertices, self._ends)
         signed = normals[:, None] * self._signs.to(vertices.dtype)
         bends = torch.zeros_like(tails).index_add(1, self._sides.flatten(), signed.flatten(1))
@@ -138,6 +146,9 @@ def _area_vectors(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return torch.linalg.cross(b - a, c - a, dim=0) / 2  # type: ignore[no-any-return]
 
 
-def _unit(vectors: Tensor) -> Tensor:
+def _unit(vectors: Tensor, least: Tensor | None = None) -> Tensor:
+    squares = vectors.square().sum(0)
+    if least is not None:
+        squares = squares.clamp(min=least.square())
     # The floor's power -3/2, which the gradient takes, must stay finite.
-    return vectors * (vectors.square().sum(0) + float(torch.finfo(vectors.dtype).tiny ** 0.6)).rsqrt()
+    return vectors * (squares + float(torch.finfo(vectors.dtype).tiny ** 0.6)).rsqrt()

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from homolog.engine.arrays import Floats
+from homolog.engine.compiled import run_together
 from homolog.engine.compression.samplers import order_centres
 from homolog.engine.kernels.sums import as_columns, as_rows
 from homolog.engine.measures.measure import Measure
@@ -26,8 +27,7 @@ from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.spatial import spatial_order, thin
 from homolog.engine.shapes.subdivision import subdivide
 
-TARGET_DETAIL = 1
-LONGEST_EDGE = 2.5
+_LONGEST_EDGE = 2.0
 SPACING = 1.0
 POLISHING_SHARE = 0.5
 
@@ -92,8 +92,9 @@ def fit_momenta(
     momenta, box = as_columns(start, problem.points.device), source.bounds
     costs = np.cumsum([0, *(stage.iterations * (stage.cells + 5_000) for stage in plan.stages)])
     total = len(watcher.losses) + sum(stage.iterations for stage in plan.stages)
-    sources = _proxies(source, plan, 1, progress)
-    targets = _proxies(target, plan, TARGET_DETAIL, progress)
+    sources, targets = run_together(
+        [partial(_proxies, source, plan, progress), partial(_proxies, target, plan, silent)]
+    )
     for index, (stage, proxy, goal) in enumerate(zip(plan.stages, sources, targets, strict=True)):
         if watcher.stopped or not stage.iterations:
             continue
@@ -131,15 +132,18 @@ def _attach_springs(objective: Objective, source: Shape, target: Shape, sigma: f
     objective.springs.attach(source, as_rows(objective.moved), target, sigma)
 
 
-def _proxies(shape: Shape, plan: Plan, detail: int, progress: Progress) -> list[Shape]:
+def _proxies(shape: Shape, plan: Plan, progress: Progress) -> list[Shape]:
     """A shape for each stage, each decimated from the next. Cells much longer than sigma would be seen as points."""
     if plan.as_published:
         return [shape] * len(plan.stages)
-    proxies = []
+    proxies: list[Shape] = []
+    simplify = partial(decimate, progress=lambda *_: progress(0, "Fitting"))
     for stage in reversed(plan.stages):
-        budget = detail * stage.cells // (3 if shape.kind == "points" else 1)
-        shape = decimate(shape, budget, progress=lambda *_: progress(0, "Fitting"))
-        proxies.append(shape if shape.kind == "points" else subdivide(shape, LONGEST_EDGE * stage.sigma, budget))
+        shape = simplify(shape, stage.cells // (3 if shape.kind == "points" else 1))
+        if not proxies and shape.kind != "points":
+            # Cutting the long edges and then collapsing the short ones evens out the slivers of a CAD mesh.
+            shape = simplify(subdivide(shape, _LONGEST_EDGE * stage.sigma, 8 * stage.cells), stage.cells)
+        proxies.append(shape)
     return proxies[::-1]
 
 

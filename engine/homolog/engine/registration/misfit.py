@@ -10,9 +10,9 @@ from homolog.engine.arrays import Floats
 from homolog.engine.compression.projection import project
 from homolog.engine.compression.samplers import order_centres
 from homolog.engine.kernels.grid import GridSum
-from homolog.engine.kernels.sums import SquaredDistance, Summation, as_columns, choose_summation
+from homolog.engine.kernels.sums import GRADIENT_COST, SquaredDistance, Summation, as_columns, choose_summation
 from homolog.engine.measures.measure import Measure
-from homolog.engine.measures.representations import represent
+from homolog.engine.measures.representations import NormalCycle, represent
 from homolog.engine.registration.plan import Plan
 from homolog.engine.shapes.shape import Shape
 
@@ -42,13 +42,15 @@ class Misfit:
         cells = 2.0 if plan.as_published or plan.m else CELLS
         scale = 0.0
         for metric, representation in zip(plan.metrics, self._representations, strict=True):
+            if isinstance(representation, NormalCycle) and not plan.as_published:
+                representation.fade_slivers(vertices)
             goals = represent(target, metric, sigma, device, plan.boundary_weight)(target_vertices)
             for part, goal in zip(representation(vertices), goals, strict=True):
                 self._factors.append(bending if metric == "normal-cycle" and not plan.as_published else 1.0)
                 if not part.n + goal.n:
                     self._terms.append(None)
                     continue
-                pairs = 5 * max(part.n, 1) * (part.n + goal.n)
+                pairs = GRADIENT_COST * max(part.n, 1) * (part.n + goal.n)
                 summation = choose_summation(sigma, box, pairs, channels=len(goal.weights), device=device, cells=cells)
                 self.replayable &= isinstance(summation, GridSum)
                 goal = _packed(goal)

@@ -12,7 +12,7 @@ from homolog.engine.arrays import Floats
 from homolog.engine.kernels.grid import GridSum
 from homolog.engine.kernels.jets import GROUP
 from homolog.engine.kernels.replay import replayed
-from homolog.engine.kernels.sums import as_columns, box_around, choose_summation, extremes
+from homolog.engine.kernels.sums import GRADIENT_COST, as_columns, box_around, choose_summation, extremes
 from homolog.engine.registration.misfit import Misfit
 from homolog.engine.registration.penalties import Springs, Strain
 from homolog.engine.registration.plan import Plan, Stage
@@ -71,7 +71,7 @@ class Objective:
         plan, count = problem.plan, len(self._source.vertices)
         corners = np.concatenate([needed, self._target.bounds, box_around(problem.points, self._passengers)])
         self._box = box = np.array([corners.min(axis=0), corners.max(axis=0)]) + _MARGIN
-        pairs = 10 * problem.points.shape[1] * (problem.points.shape[1] + count)
+        pairs = GRADIENT_COST * problem.points.shape[1] * (problem.points.shape[1] + count)
         cells = [stage.grid] + [_WIDER_CELLS * max(stage.grid, 1)] * (len(plan.widths) - 1)
         summations = [
             choose_summation(width, box, pairs, channels=GROUP, device=device, cells=fineness)

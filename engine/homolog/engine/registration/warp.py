@@ -175,7 +175,7 @@ class Warp:
         for width in np.multiply(self.widths, self._frame.scale):
             reached = wanted.clip(sources[0] - _REACH * width, sources[1] + _REACH * width)
             box = np.array([np.minimum(reached[0], sources[0]), np.maximum(reached[1], sources[1])])
-            pairs = 4 * count * len(self.points)
+            pairs = 10 * count * len(self.points)
             summations.append(choose_summation(width, box, pairs, channels=GROUP, device=choose_device(self.device)))
         return FlowKernel(summations, self.weights)
 
