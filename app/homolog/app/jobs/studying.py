@@ -58,6 +58,10 @@ class Studying(Service):
         self.traits: list[Trait] = []
         self._shown: tuple[Item | None, Item | None] = None, None
 
+    @property
+    def atlas(self) -> "Atlas | None":
+        return self.opened.atlas if self.opened else None
+
     def run(self, request: Request) -> None:
         title = "Building the atlas" if request.kind == "atlas" else "Running the batch"
         self.pool.submit(RUN, title, lambda job: _open(_run(request, job), job), self._announce)

@@ -76,7 +76,7 @@ def write_mode_animations(folder: Path, atlas: "Atlas", progress: Progress) -> N
     document = Document(spotlight=template, aspect=ANIMATION_SIZE[0] / ANIMATION_SIZE[1]).fitted()
     document = replace(document, camera=document.camera.zoomed(0.8))
     with offscreen_scene() as scene:
-        draw = partial(scene.snapshot, size=ANIMATION_SIZE)
+        draw = partial(scene.snapshot, size=ANIMATION_SIZE, pixel_ratio=1)
         for mode in range(modes):
             share = portion(progress, mode / modes, (mode + 1) / modes)
             frames = mode_frames(template, atlas, mode, lambda item: draw(replace(document, spotlight=item)), share)

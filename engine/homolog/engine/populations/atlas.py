@@ -15,13 +15,14 @@ from homolog.engine.populations.inputs import Input, find_inputs, fingerprint
 from homolog.engine.populations.mean import Estimate, estimate_mean, most_typical, placed, shared_momenta, survey
 from homolog.engine.populations.modes import Atlas
 from homolog.engine.populations.results import require_fitted, save_specimen, summarise
+from homolog.engine.populations.rims import away_from_rims
 from homolog.engine.populations.settings import DEFAULT_ROUNDS, SHOWN_DEVIATIONS, SHOWN_MODES, Workers
 from homolog.engine.populations.statistics import momentum_products, pairwise_distances, principal_scores
 from homolog.engine.populations.study import Specimen, Study, mesh_name
 from homolog.engine.populations.templates import Template
 from homolog.engine.populations.workers import open_crew
 from homolog.engine.progress import Progress, portion, silent
-from homolog.engine.registration import Similarity, Warp, register
+from homolog.engine.registration import Warp, register
 from homolog.engine.registration.alignment import Alignment, find_alignment
 from homolog.engine.settings import (
     DEFAULT_SIGMA,
@@ -95,8 +96,8 @@ def build_atlas(
 def _maker(
     estimate: Estimate, settings: RegistrationSettings, compressing: CompressionSettings, snap: bool, subject: Input
 ) -> Maker:
-    similarity: Similarity | None = estimate.alignments.get(subject.name)
-    alignment = similarity and Alignment(similarity, subject.name in estimate.other_side)
+    similarity = estimate.alignments.get(subject.name)
+    alignment = Alignment(similarity, subject.name in estimate.other_side) if similarity else None
     # Copies leave behind what they have cached, which would travel to every worker.
     template = replace(estimate.template, shape=replace(estimate.template.shape))
     return partial(_fit, template, replace(estimate.rest), alignment, settings, compressing, snap)
@@ -138,13 +139,14 @@ def _analyse(
     for row, specimen in enumerate(fitted):
         warp = Warp.load(folder / specimen.name / "warp.npz")
         momenta[row], rest = shared_momenta(warp), replace(rest, steps=max(rest.steps, warp.steps))
+    counted = away_from_rims(rest.points, estimate.template.shape, settings)
     return Atlas(
         template=estimate.template.shape,
         rest=rest,
         names=tuple(specimen.name for specimen in fitted),
         sizes=np.array([specimen.size for specimen in fitted]),
         momenta=momenta,
-        scores=principal_scores(momentum_products(rest, momenta, progress)),
+        scores=principal_scores(momentum_products(rest, momenta, counted, progress)),
     )
 
 

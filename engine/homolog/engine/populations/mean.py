@@ -156,7 +156,7 @@ def _recentre(
     template, points = _moved(estimate.template, shot), shot.apply(shot.points)
     if settings.align == "none":
         return template, alignments
-    weights = away_from_rims(points, template.shape, settings)[None] * 1.0
+    weights = away_from_rims(points, template.shape, settings)[None].astype(np.float64)
     for row, arrived in enumerate(arrivals):
         hand = np.array([-1.0 if alignments[row].mirrored else 1.0])
         matrix = fit_similarities(points[None], arrived[None], weights, hand, settings.align == "similarity")[0]

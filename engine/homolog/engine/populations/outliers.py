@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _NEGLIGIBLE = 1e-5
 def flagged(specimens: Sequence[Specimen]) -> tuple[Specimen, ...]:
     """The specimens with their flags. An outlier is far from the median, in median absolute deviations of the log."""
     fitted = [specimen for specimen in specimens if specimen.error is None]
-    raised = {
+    raised: dict[str, Any] = {
         "poor fit": [not specimen.good_fit for specimen in fitted],
         "other side": [specimen.mirror_fits_better for specimen in fitted],
         "loose fit": _excess([specimen.relative_distance for specimen in fitted], _NEGLIGIBLE) > 1,

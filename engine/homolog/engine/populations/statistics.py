@@ -4,35 +4,55 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.linalg import solve_triangular
 
-from homolog.engine.arrays import Floats
+from homolog.engine.arrays import Floats, Mask
 from homolog.engine.kernels.devices import choose_device, many_small_steps, plain_memory_errors
-from homolog.engine.kernels.sums import as_columns, as_rows, box_around, choose_summation, gaussian_sum
+from homolog.engine.kernels.sums import as_columns, as_rows, box_around, choose_summation, gaussian_sum, gram
 from homolog.engine.measures.compressed import Compression
 from homolog.engine.progress import Progress, silent
 from homolog.engine.registration import Warp
 from homolog.engine.settings import Device
+from homolog.engine.shapes.spatial import thin
 
 _NOISE = 1e-12
+_MOST_POINTS = 2_500
+_RIDGE = 1e-4
+"""Keeps the projection from magnifying the error of sums on a grid."""
 
 
 @plain_memory_errors()
 @many_small_steps()
-def momentum_products(rest: Warp, momenta: Floats, progress: Progress = silent) -> Floats:
-    """(subjects, subjects): p_i . K p_j, for (subjects, points, 3) momenta at the warp's points."""
+def momentum_products(rest: Warp, momenta: Floats, counted: Mask, progress: Progress = silent) -> Floats:
+    """(subjects, subjects): p_i . K p_j, for (subjects, points, 3) momenta at the warp's points.
+
+    Where only some points are `counted`, each p is first projected onto them in the same metric. That leaves the least
+    momenta that move those points as p does, whatever p does elsewhere.
+    """
     device = choose_device(rest.device)
     points = as_columns(rest.points - rest.points.mean(axis=0), device, torch.float64)
     summations = [
         choose_summation(width, box_around(points), len(rest.points) ** 2, channels=3, device=device)
         for width in rest.widths
     ]
-    products = np.empty((len(momenta), len(momenta)))
+    velocities = np.zeros_like(momenta)
     for row, own in enumerate(momenta):
         progress(row / len(momenta), "Finding the modes")
         columns = as_columns(own, device, torch.float64)
-        velocities = [as_rows(gaussian_sum(summation, points, points, columns)) for summation in summations]
-        products[row] = np.einsum("spk,pk->s", momenta, np.einsum("w,wpk->pk", rest.weights, velocities))
-    return products
+        for weight, summation in zip(rest.weights, summations, strict=True):
+            velocities[row] += weight * as_rows(gaussian_sum(summation, points, points, columns))
+    if counted.all():
+        return np.tensordot(momenta, velocities, ((1, 2), (1, 2)))
+    kept, spacing = np.flatnonzero(counted), rest.widths[0]
+    while len(kept) > _MOST_POINTS:
+        spacing *= 1.1
+        kept = np.flatnonzero(counted)[thin(rest.points[counted], spacing)]
+    kernel = _RIDGE * np.eye(len(kept))
+    for weight, width in zip(rest.weights, rest.widths, strict=True):
+        kernel += weight * gram(points[:, kept], points[:, kept], width).cpu().numpy()
+    sides = velocities[:, kept].transpose(1, 0, 2).reshape(len(kept), -1)
+    whitened = solve_triangular(np.linalg.cholesky(kernel), sides, lower=True).reshape(len(kept), -1, 3)
+    return np.tensordot(whitened, whitened, ((0, 2), (0, 2)))
 
 
 def principal_scores(products: Floats) -> Floats:

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from homolog.app.jobs.studying import Studying
 from homolog.app.state.document import Document
-from homolog.app.state.numbers import count, short
+from homolog.app.state.numbers import short
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import label, row, say, tooltip
+from homolog.app.widgets.controls import label, row, tooltip
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.theme import theme_for
 from homolog.engine.populations.outliers import FLAGS
@@ -24,6 +24,7 @@ COLUMNS = {
     "Size": "Centroid size: the root mean square distance of the surface from its centroid",
     "Note": "Why it deserves a second look",
 }
+NUMBERS, RIGHT = (1, 2), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 TABLES = {
     "summary.csv": ("Fits of the study…", "Save each specimen's fit, size and flags"),
     "landmarks.csv": ("Landmarks of the study as CSV…", "Save every specimen's landmarks in one table"),
@@ -56,8 +57,8 @@ class _Row(QTreeWidgetItem):
             self.setToolTip(column, tooltip(describe(specimen)))
             if specimen.error or specimen.flags:
                 self.setForeground(column, QColor(theme_for(dark).error if specimen.error else theme_for(dark).warning))
-        for column in (1, 2):
-            self.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        for column in NUMBERS:
+            self.setTextAlignment(column, RIGHT)
 
     def __lt__(self, other: QTreeWidgetItem) -> bool:
         column = self.treeWidget().sortColumn()
@@ -70,7 +71,9 @@ class FitsPage(Page):
         self._declare_actions()
         self._rows: dict[str, _Row] = {}
         self.summary, self.details = label(role="muted"), label()
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, accessibleName="Specimens")
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setAccessibleName("Specimens")
         self.table.setHeaderLabels(list(COLUMNS))
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         header = self.table.header()
@@ -79,6 +82,8 @@ class FitsPage(Page):
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for column, tip in enumerate(COLUMNS.values()):
             self.table.headerItem().setToolTip(column, tooltip(tip))
+        for column in NUMBERS:
+            self.table.headerItem().setTextAlignment(column, RIGHT)
         self.table.setSortingEnabled(True)
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         actions = context.actions
@@ -145,8 +150,8 @@ class FitsPage(Page):
             self._rows = {s.name: _Row(order, s, self.store.document.dark) for order, s in enumerate(specimens)}
             self.table.addTopLevelItems(list(self._rows.values()))
         failed, flagged = sum(bool(s.error) for s in specimens), sum(bool(s.flags) for s in specimens)
-        parts = f"{count(len(specimens) - failed, 'specimen')} fitted", f"{flagged or 'none'} flagged"
-        self.summary.setText(", ".join(parts) + f", {failed} failed" * bool(failed) + ". Click one to see it.")
+        parts = f"{len(specimens) - failed:,} fitted", f"{flagged or 'none'} flagged"
+        self.summary.setText(", ".join(parts) + f", {failed} failed" * bool(failed) + ".")
         self._follow_choice()
 
     def _choose(self) -> None:
@@ -159,4 +164,4 @@ class FitsPage(Page):
                 self.table.setCurrentItem(self._rows[chosen.name])
             else:
                 self.table.clearSelection()
-        say(self.details, describe(chosen) if chosen else "")
+        self.details.setText(describe(chosen) if chosen else "Click a specimen to see it.")

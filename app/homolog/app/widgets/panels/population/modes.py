@@ -68,7 +68,7 @@ class ModesPage(Page):
         )
 
     def _fill(self) -> None:
-        if not (self.studying.opened and (atlas := self.studying.opened.atlas)):
+        if not (atlas := self.studying.atlas):
             return
         from pyqtgraph import BarGraphItem
 
@@ -104,7 +104,7 @@ class ModesPage(Page):
         self.shoot()
 
     def _save_shape(self) -> None:
-        atlas, deviations = self.studying.opened and self.studying.opened.atlas, self.deviations
+        atlas, deviations = self.studying.atlas, self.deviations
         assert atlas is not None
         stem = " ".join(f"pc{mode + 1} {value:+g}" for mode, value in enumerate(deviations) if value) or "mean"
         kinds = {suffix[1:].upper(): [suffix] for suffix in writable_suffixes(atlas.template.kind)}

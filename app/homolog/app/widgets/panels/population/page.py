@@ -27,4 +27,4 @@ class Page(QWidget):
         return None if self.studying.opened else "Run a batch or an atlas first, or open its results."
 
     def needs_atlas(self, _: Document) -> str | None:
-        return None if self.studying.opened and self.studying.opened.atlas else "Build or open an atlas first."
+        return None if self.studying.atlas else "Build or open an atlas first."

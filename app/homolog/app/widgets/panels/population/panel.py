@@ -29,9 +29,10 @@ class PopulationPanel(Panel):
         self.setup, self.fits = SetupPage(context, studying), FitsPage(context, studying)
         self.scores, self.modes = ScoresPage(context, studying), ModesPage(context, studying)
         self._pages: tuple[Page, ...] = self.setup, self.fits, self.scores, self.modes
-        self.tabs = {title: QPushButton(title, checkable=True) for title in TABS}
+        self.tabs = {title: QPushButton(title) for title in TABS}
         self._group = QButtonGroup(self)
         for index, tab in enumerate(self.tabs.values()):
+            tab.setCheckable(True)
             self._group.addButton(tab, index)
         self.add(row(*self.tabs.values()))
         for page in self._pages:

@@ -4,7 +4,6 @@ import html
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel
 
 from homolog.app.jobs.studying import Studying
 from homolog.app.scene.population_pictures import save_score_plot
@@ -29,7 +28,8 @@ class ScoresPage(Page):
         self.plot: Any = None
         self.across, self.up = (Choice({}, f"What the {side} axis shows") for side in ("horizontal", "vertical"))
         self.colour = Choice({}, "A column of your own table of specimens")
-        self.key = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText, minimumWidth=1)
+        self.key = label()
+        self.key.setTextFormat(Qt.TextFormat.RichText)
         self.details = label(HINT, "muted")
         actions = context.actions
         colouring = row(self.colour, actions.button("population.traits", "Table…"), stretch=self.colour)
@@ -69,7 +69,7 @@ class ScoresPage(Page):
         return self.studying.traits[index - 1] if 0 < index <= len(self.studying.traits) else None
 
     def _fill(self) -> None:
-        if not (self.studying.opened and (atlas := self.studying.opened.atlas)):
+        if not (atlas := self.studying.atlas):
             return
         if self.plot is None:
             self._make_plot()
@@ -96,13 +96,15 @@ class ScoresPage(Page):
         self._draw()
 
     def _draw(self) -> None:
-        atlas, chosen = self.studying.opened and self.studying.opened.atlas, self.studying.chosen
+        atlas, chosen = self.studying.atlas, self.studying.chosen
         axes = list(score_axes(atlas).items()) if atlas else []
         if not atlas or self.plot is None or self.across.count() != len(axes):
             return
         (x_title, x), (y_title, y) = axes[self.across.currentIndex()], axes[self.up.currentIndex()]
         dark = self.store.document.dark
         styled_plot(x_title, y_title, dark, self.plot)
+        for side in ("bottom", "left"):  # Styling it again makes pyqtgraph show 0.05 as 50.
+            self.plot.getAxis(side).autoSIPrefixScale = 1.0
         colours, key = colour_by(self._trait, len(atlas.names))
         self.dots.setData(x, y, brush=colours, pen=theme_for(dark).base, data=list(atlas.names))
         rows = [atlas.names.index(chosen.name)] if chosen and chosen.name in atlas.names else []
@@ -126,7 +128,7 @@ class ScoresPage(Page):
             self.studying.load_traits(path)
 
     def _export(self) -> None:
-        atlas, trait = self.studying.opened and self.studying.opened.atlas, self._trait
+        atlas, trait = self.studying.atlas, self._trait
         axes = self.across.currentIndex(), self.up.currentIndex()
         kinds = {"PNG": [".png"], "PDF": [".pdf"], "SVG": [".svg"]}
         if atlas and (path := self.context.dialogs.save_file("Save the plot", "scores", kinds)):

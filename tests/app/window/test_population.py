@@ -1,0 +1,100 @@
+import shutil
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+
+from homolog.engine.formats import load, load_specimens, save, save_landmarks
+from tests.app.window.driver import LEFT, PLAIN, changed_share, pause, share_of
+from tests.engine.populations.family import QUICK, marks_of, write_family
+from tests.engine.populations.test_atlas import STORED
+from tests.shapes import pebble
+
+
+def click_row(table, row):
+    QTest.mouseClick(table.viewport(), LEFT, PLAIN, table.visualItemRect(table.topLevelItem(row)).center())
+
+
+def test_a_batch_fills_a_sortable_table_whose_rows_show_their_specimens(user, answers, tmp_path):
+    write_family(tmp_path / "shapes", [0.05, -0.05])
+    (tmp_path / "shapes" / "z-broken.ply").touch()
+    save(pebble(300), tmp_path / "pebble.ply")
+    save_landmarks(marks_of(pebble(300)), tmp_path / "pebble.csv")
+    user.drop(tmp_path / "pebble.ply", tmp_path / "pebble.csv")
+    user.store.update(registration=QUICK)
+    panel = user.panel("Population")
+    assert user.window.commands.reason("population.run") == "Choose a folder of specimens first."
+    answers.path = tmp_path / "shapes"
+    panel.setup.method.setCurrentText("Batch")
+    user.do("population.folder", "population.run")
+    table = panel.fits.table
+    assert table.isVisible()
+    assert not panel.tabs["Scores"].isEnabled()
+    table.sortByColumn(2, Qt.SortOrder.DescendingOrder)
+    assert [table.topLevelItem(row).text(0) for row in range(3)] == ["z-broken", "s1", "s0"]
+    click_row(table, 0)
+    assert "z-broken.ply" in panel.fits.details.text()
+    click_row(table, 1)
+    user.settle()
+    assert (user.document.beside.name, user.document.result.fit.target.name) == ("s1", "s1")
+    assert share_of(user.view(), user.document.beside.colour) > 0.01
+    answers.path = tmp_path / "all.tps"
+    user.do("export.landmarks.tps", "population.keep")
+    assert [specimen.name for specimen in load_specimens(answers.path)] == ["s0", "s1"]
+    assert user.names == ["pebble", "s1", "template \N{RIGHTWARDS ARROW} s1"]
+    assert (tmp_path / "shapes-batch" / "summary.csv").is_file()
+    assert not user.told("error")
+
+
+def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, answers, tmp_path, monkeypatch):
+    answers.path = shutil.copytree(STORED, tmp_path / "study")
+    monkeypatch.chdir(answers.path)  # The stored study names its inputs relative to itself.
+    panel = user.panel("Population")
+    user.do("population.open")
+    atlas, scores = panel.studying.opened.atlas, panel.scores
+    panel.tabs["Scores"].click()
+    answers.path = tmp_path / "traits.csv"
+    answers.path.write_text("id;site\ns2;<b>north\ns0;south\ns1;south\n")
+    user.do("population.traits")
+    colours = [spot.brush().color().name() for spot in scores.dots.points()]
+    assert colours[0] == colours[1] != colours[2]
+    assert "&lt;b&gt;north" in scores.key.text()
+    pause(0.1)
+    place = scores.plot.mapFromScene(scores.plot.getViewBox().mapViewToScene(QPointF(*atlas.scores[1])))
+    QTest.mouseClick(scores.plot.viewport(), LEFT, PLAIN, place)
+    user.settle()
+    assert user.document.beside.name == panel.fits.table.currentItem().text(0) == "s1"
+
+    panel.tabs["Modes"].click()
+    user.settle()
+    assert panel.modes.bars.opts["height"].tolist() == (100 * atlas.shares).tolist()
+    before = user.view()
+    for slider, value in zip(panel.modes.sliders, (2.5, -1), strict=False):
+        slider.box.setValue(value)
+    user.settle()
+    assert np.allclose(user.document.spotlight.shape.vertices, atlas.shape_at([2.5, -1]).vertices)
+    assert changed_share(before, user.view()) > 0.005
+    answers.path = tmp_path / "posed.ply"
+    user.do("export.mode_shape")
+    assert np.allclose(load(answers.path).vertices, user.document.spotlight.shape.vertices, atol=1e-4)
+    monkeypatch.setattr("homolog.app.scene.pictures.FRAMES", 3)
+    answers.path = tmp_path / "mode.gif"
+    user.do("export.mode_animation")
+    with Image.open(answers.path) as animation:
+        assert animation.n_frames > 2
+    user.panel("Axes")
+    assert user.document.spotlight is None
+    assert not user.told("error")
+
+
+def test_stopping_a_run_on_workers_leaves_the_window_ready(user, tmp_path):
+    write_family(tmp_path / "shapes", [0.1, 0.05, -0.05, -0.1])
+    setup = user.panel("Population").setup
+    setup.folder.setText(str(tmp_path / "shapes"))
+    user.do("population.run", wait=False)
+    user.until(lambda: "Reading the shapes" in setup.status.text())
+    user.do("population.stop")
+    assert setup.start.isVisible()
+    assert setup.start.isEnabled()
+    assert not user.told("error")
