@@ -113,10 +113,10 @@ def files(tmp_path_factory):
     return SimpleNamespace(folder=folder, **{Path(name).stem: folder / name for name in shapes})
 
 
-@pytest.fixture(scope="session")
-def stored_session():
-    """Version 1 of the session format, which every later release must open. Never write it again."""
-    return Path(__file__).with_name("stored") / "version-1.homolog"
+@pytest.fixture
+def stored_session(tmp_path):
+    """A copy of version 1 of the session format, which every later release must open. Never write it again."""
+    return Path(shutil.copy(Path(__file__).with_name("stored") / "version-1.homolog", tmp_path))
 
 
 @pytest.fixture

@@ -127,3 +127,11 @@ def test_mirroring_and_aligning_make_copies_that_can_be_undone(user, files, tmp_
     user.do("edit.undo")
     assert user.document.source.visible
     np.testing.assert_array_equal(user.document.source.shape.vertices, egg.vertices)
+
+
+def test_a_single_point_gets_plain_answers(user, tmp_path):
+    (tmp_path / "dot.xyz").write_text("1 2 3\n")
+    user.drop(tmp_path / "dot.xyz")
+    user.do("view.axes", "view.axes", "panel.neighbours", "panel.compress")
+    assert user.told("error") == ["dot: a single point cannot be compressed"]
+    assert share_of(user.view(), user.document.current.colour, 0.12) > 0

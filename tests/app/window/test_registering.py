@@ -1,4 +1,6 @@
+import gc
 import shlex
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -144,3 +146,15 @@ def test_a_warp_and_its_inverse_carry_other_shapes(registered, files, answers, t
     np.testing.assert_allclose(user.document.current.shape.vertices, warp.apply(cloud.vertices, inverse=True))
     user.do("shape.warp_file")
     np.testing.assert_allclose(user.document.current.shape.vertices, cloud.vertices, atol=2e-3 * cloud.size)
+
+
+def test_closing_a_session_frees_its_shapes(registered):
+    user = registered
+    user.do("timeline.back", "panel.neighbours", "panel.compress", "panel.register")
+    user.view()
+    held = [weakref.ref(part) for item in user.document.items for part in (item.shape, item.drawable.draft)]
+    user.do("file.new")
+    user.view()
+    gc.collect()
+    assert [reference() for reference in held] == [None] * 6
+    assert user.actors() == 0

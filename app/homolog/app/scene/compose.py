@@ -165,5 +165,5 @@ def _add_ball(pane: Pane, document: Document, item: Item) -> None:
     """Sigma, on the part of the shape nearest to the viewer."""
     offsets = document.camera.local(item.drawable.draft.points)
     nearest = np.argmax(offsets[:, 2] - 2 * np.linalg.norm(offsets[:, :2], axis=1))
-    sigma = resolve_length(document.compression.sigma, item.shape.size)
+    sigma = resolve_length(document.compression.sigma, item.shape.size or 1.0)
     pane.layers["sigma"] = Layer(solids.ball(item.drawable.draft.points[nearest], sigma), BALL_COLOUR, opacity=0.75)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Fit, Loss, Party, Pose, trace
 from homolog.app.state.items import Item
+from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress, silent
 from homolog.engine.settings import CompressionSettings
 from homolog.engine.shapes.landmarks import Landmarks
@@ -22,6 +23,8 @@ def rank_for_sliders(shape: Shape, settings: CompressionSettings, progress: Prog
     """Enough control points for every position of the m slider."""
     from homolog.engine.compression import rank_control_points
 
+    if not shape.size:
+        raise InputError(f"{shape.name}: a single point cannot be compressed")
     return rank_control_points(shape, replace(settings, m=max(MAX_SLIDER_POINTS, settings.m)), progress=progress)
 
 

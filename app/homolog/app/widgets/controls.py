@@ -66,6 +66,7 @@ def form(rows: Mapping[str, QWidget]) -> QWidget:
         caption = QLabel(name)
         caption.setToolTip(widget.toolTip())
         caption.setProperty("role", "muted")
+        caption.setMinimumHeight(0 if isinstance(widget, QLabel) else widget.sizeHint().height())
         widget.setAccessibleName(name)
         layout.addRow(caption, widget)
     return holder

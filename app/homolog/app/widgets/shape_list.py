@@ -1,16 +1,26 @@
 """The list of shapes: an eye, a name and a role for each."""
 
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPoint, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QMouseEvent
-from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QPersistentModelIndex, QPoint, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QMenu,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
 
 from homolog.app.state.document import Document
+from homolog.app.state.store import Store
 from homolog.app.widgets.actions import Action, needs_shape
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.theme import icon, swatch, theme_for
 
-EYE, NAME, ROLE = range(3)
+EYE, NAME = range(2)
+ROLE = Qt.ItemDataRole.UserRole
 
 
 def _listed(document: Document) -> object:
@@ -18,9 +28,30 @@ def _listed(document: Document) -> object:
     return rows, document.source_key, document.target_key, document.dark
 
 
+class NameWithRole(QStyledItemDelegate):
+    """Writes "source" or "target" at the end of a row, taking no room from the rows that are neither."""
+
+    def __init__(self, store: Store, parent: QTreeWidget) -> None:
+        super().__init__(parent)
+        self._store = store
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        role, name = index.data(ROLE), QStyleOptionViewItem(option)
+        if role:
+            name.rect = option.rect.adjusted(0, 0, -option.fontMetrics.horizontalAdvance(role) - 8, 0)
+            if option.state & QStyle.StateFlag.State_Selected:
+                painter.fillRect(option.rect, theme_for(self._store.document.dark).tint)
+            painter.setPen(option.palette.placeholderText().color())
+            alignment = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            painter.drawText(option.rect.adjusted(0, 0, -6, 0), alignment, role)
+        super().paint(painter, name, index)
+
+
 class ShapeList(QTreeWidget):
     def __init__(self, context: Context) -> None:
-        super().__init__(columnCount=3)
+        super().__init__(columnCount=2)
         self._context, self._store = context, context.store
         self._keys: list[str] = []
         self.setObjectName("shapes")
@@ -35,7 +66,7 @@ class ShapeList(QTreeWidget):
         self.header().setStretchLastSection(False)
         self.header().setMinimumSectionSize(16)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        self.header().setSectionResizeMode(ROLE, QHeaderView.ResizeMode.ResizeToContents)
+        self.setItemDelegateForColumn(NAME, NameWithRole(self._store, self))
         self.setColumnWidth(EYE, 26)
         self.itemSelectionChanged.connect(self._selected)
         self.itemChanged.connect(self._renamed)
@@ -78,9 +109,7 @@ class ShapeList(QTreeWidget):
                 line.setText(NAME, item.name)
                 line.setToolTip(NAME, tooltip(item.name, item.path or ""))
                 line.setForeground(NAME, QColor(theme.text if item.visible else theme.muted))
-                line.setText(ROLE, role)
-                line.setForeground(ROLE, QColor(theme.muted))
-                line.setToolTip(ROLE, tooltip(f"The {role} of the next registration") if role else "")
+                line.setData(NAME, ROLE, role)
         self._select(document)
 
     def _select(self, document: Document) -> None:

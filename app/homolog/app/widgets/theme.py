@@ -89,7 +89,6 @@ QHeaderView {{ border: none; }}
 QHeaderView::section {{ background: {window}; color: {muted}; border: none; padding: 3px 4px; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
-#rail {{ border-left: 1px solid {line}; }}
 #rail QToolButton {{ font-size: 10px; padding: 6px 0 4px 0; }}
 #shapes {{ border-left: none; border-right: none; }}
 #timeline {{ border-top: 1px solid {line}; }}

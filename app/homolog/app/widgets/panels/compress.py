@@ -141,7 +141,7 @@ class CompressPanel(Panel):
 
     def _fill(self, document: Document) -> None:
         settings, points, item = document.compression, document.control_points, document.current
-        size = item.shape.size if item else 100.0
+        size = (item.shape.size if item else 0.0) or 1.0
         sigma = resolve_length(settings.sigma, size)
         self.sigma.display(round(100 * sigma / size, 1))
         self.m.display(settings.m)
