@@ -1,6 +1,7 @@
 import csv
 import shlex
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -173,3 +174,18 @@ def test_a_landmark_lands_exactly_on_a_curve_or_a_cloud(user, files, name):
     x, y = (view.project(shape.vertices[[100]])[0] + 2) / view.size
     user.click(x, 1 - y)
     assert distances_to(user.document.current.landmarks.points, shape)[0] < 1e-5
+
+
+def test_ranking_by_pose_and_the_other_encoder(user):
+    user.drop(demo_paths()[0])
+    user.store.update(search=replace(user.document.search, k=3))
+    panel = user.panel("Neighbours")
+    by_local = user.workspace.searching.found
+    user.do("search.rerank")
+    distances = [neighbour.distance for neighbour in user.workspace.searching.found.neighbours]
+    assert distances == sorted(distances)
+    assert "distance" in panel.gallery.item(0).text()
+    panel.model.setCurrentText("pointnet")
+    user.settle()
+    assert user.workspace.searching.found.neighbours[0].similarity != by_local.neighbours[0].similarity
+    assert not user.told("error")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QPushButton
 
+from homolog.app.state import marking
 from homolog.app.state.session import KIND, VERSION, load_session
 from homolog.app.widgets.dialogs import Button
 from homolog.engine.errors import InputError
@@ -101,3 +102,20 @@ def test_autosaved_work_is_offered_after_a_crash_only(user, new_user, files, hom
     assert later.window.isWindowModified()
     (kept,) = (home / "recovery").glob("*.homolog")
     assert kept != copy
+
+
+def test_a_late_save_or_open_never_takes_over_other_work(user, files, stored_session, tmp_path):
+    sessions = user.workspace.sessions
+    user.drop(files.egg)
+    sessions.save(tmp_path / "first.homolog")
+    sessions.new()
+    user.settle()
+    assert sessions.path is None
+    assert len(load_session(tmp_path / "first.homolog").items) == 1
+
+    user.drop(files.egg)
+    sessions.open(stored_session)
+    user.store.edit("Add", marking.added(user.document, user.document.current, np.zeros(3)))
+    user.settle()
+    assert user.names == ["egg"]
+    assert "not opened" in user.told("warning")[0]

@@ -46,9 +46,10 @@ class Exporting(Service):
             save_landmarks(landmarks, path)
 
         def remember() -> None:
-            now = self.document.find(item.key)
-            if now and now.landmarks is landmarks:
-                self.store.set(self.document.with_items([item.key], landmarks_path=str(path.resolve())))
+            # Whoever's landmarks this file held before now have none, and count as unsaved.
+            name, items = str(path.resolve()), self.document.items
+            document = self.document.with_items([i.key for i in items if i.landmarks_path == name], landmarks_path=None)
+            self.store.set(document.with_items([i.key for i in items if i.landmarks is landmarks], landmarks_path=name))
 
         self.write(path, work, remember)
 

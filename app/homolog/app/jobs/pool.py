@@ -177,6 +177,8 @@ class Pool(QObject):
             problem = ""
         except HomologError as error:
             problem = str(error)
+        except OSError as error:
+            problem = f"{job.title} failed: {error}"
         except MemoryError:
             problem = f"{job.title} ran out of memory. Nothing was changed."
         except Exception as error:

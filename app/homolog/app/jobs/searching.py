@@ -166,5 +166,4 @@ class Searching(Service):
             self.pool.submit(PREVIEW, title, lambda _: replace(load_item(path), colour=colour), done, keys=[query.key])
 
     def _put_beside(self, item: Item) -> None:
-        document = replace(self.document, beside=item)
-        self.store.set(document if self.document.beside else document.fitted())
+        self.store.set(replace(self.document, beside=item).fitted())

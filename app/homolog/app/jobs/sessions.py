@@ -39,6 +39,7 @@ class Sessions(Service):
         super().__init__(store, pool)
         self.path: Path | None = None
         self._saved: tuple[Item, ...] = ()
+        self._session = object()
         self._folder = folder
         self._copy = folder / f"{uuid.uuid4().hex}{SESSION_SUFFIX}"
         self._locks = {self._copy: _lock(self._copy)}
@@ -55,13 +56,24 @@ class Sessions(Service):
         self._adopt(None, Document())
 
     def open(self, path: Path) -> None:
-        self.pool.submit(OPEN, f"Opening {path.name}", partial(load_session, path), partial(self._adopt, path))
+        given_up = self.document.items
+
+        def done(document: Document) -> None:
+            if self.unsaved and self.document.items != given_up:
+                self.store.notify(
+                    f"{path.name} was not opened, since there is new work that it would replace.", "warning"
+                )
+            else:
+                self._adopt(path, document)
+
+        self.pool.submit(OPEN, f"Opening {path.name}", partial(load_session, path), done)
 
     def save(self, path: Path, then: Callable[[], object] | None = None) -> None:
-        document = self.document
+        document, session = self.document, self._session
 
         def done(_: None) -> None:
-            self.path, self._saved = path, document.items
+            if session is self._session:  # Or the next Save would put another session's shapes into this file.
+                self.path, self._saved = path, document.items
             self.changed.emit()
             self.store.notify(f"Saved {path.name}.")
             self.autosave()
@@ -69,7 +81,7 @@ class Sessions(Service):
                 then()
 
         work = partial(save_session, path, document)
-        self.pool.submit(f"write {path}", f"Saving {path.name}", lambda _: work(), done, interrupt=False)
+        self.pool.submit(f"write {path}", f"Saving {path.name}", lambda _: work(), done, interrupt=False, precious=True)
 
     def autosave(self) -> None:
         document = self.document if self.unsaved else None
@@ -130,6 +142,6 @@ class Sessions(Service):
 
     def _adopt(self, path: Path | None, document: Document) -> None:
         self.pool.cancel_where(lambda job: bool(job.keys))
-        self.path, self._saved = path, document.items
+        self.path, self._saved, self._session = path, document.items, object()
         self.store.reset(document)
         self.changed.emit()

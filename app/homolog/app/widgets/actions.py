@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QKeySequence
@@ -72,7 +73,7 @@ class Actions(QObject):
             self._window.addAction(action)
             self._refresh(each)
 
-    def add_switch(self, field: str, text: str, tip: str, menu: str, **more: object) -> None:
+    def add_switch(self, field: str, text: str, tip: str, menu: str, **more: Any) -> None:
         """An action, named `view.<field>`, that flips one of the view's switches."""
 
         def checked(document: Document) -> bool:
@@ -81,8 +82,8 @@ class Actions(QObject):
         def flip() -> None:
             self._store.update_view(**{field: not checked(self._store.document)})
 
-        options = {"run": flip, "checked": checked, **more}
-        self.add(Action(f"view.{field}", text, tip, menu=menu, **options))  # type: ignore[arg-type]
+        options: dict[str, Any] = {"run": flip, "checked": checked, **more}
+        self.add(Action(f"view.{field}", text, tip, menu=menu, **options))
 
     def refresh(self) -> None:
         """Follows the store; call it when an action depends on something else that has changed."""

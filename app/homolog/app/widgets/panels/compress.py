@@ -1,7 +1,7 @@
 """Control points on the current shape, and what they lose."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
@@ -123,9 +123,9 @@ class CompressPanel(Panel):
             ),
         )
 
-    def _set(self, **changes: object) -> None:
+    def _set(self, **changes: Any) -> None:
         document = self.store.document
-        changed = replace(document, compression=replace(document.compression, **changes))  # type: ignore[arg-type]
+        changed = replace(document, compression=replace(document.compression, **changes))
         self.store.set(changed.with_view(control_points=True) if document.current else changed)
 
     def _set_sigma(self, percent: float) -> None:

@@ -20,6 +20,7 @@ from homolog.app.widgets.panels.outcome import Outcome
 from homolog.app.widgets.panels.panel import Panel
 from homolog.app.widgets.plot import Line, Plot
 from homolog.app.widgets.theme import icon
+from homolog.engine.settings import Preset
 
 MENU = "Tools/Registration"
 PRESETS = {"fast": "Fast", "default": "Default", "fine": "Fine", "paper": "Paper"}
@@ -146,8 +147,8 @@ class RegisterPanel(Panel):
             f"Choose the {role}", document.showing_only([document.source_key, document.target_key]).presented()
         )
 
-    def _set_preset(self, preset: str) -> None:
-        self.store.update(registration=replace(self.store.document.registration, preset=preset))  # type: ignore[arg-type]
+    def _set_preset(self, preset: Preset) -> None:
+        self.store.update(registration=replace(self.store.document.registration, preset=preset))
 
     def _unfold(self) -> None:
         self.advanced.setVisible(self.more.isChecked())
