@@ -50,6 +50,7 @@ def test_atlas_writes_scores_their_plot_and_animations(homolog, fish, tmp_path, 
         ("atlas shapes --workers 2 --scheduler 127.0.0.1:1", "not both"),
         ("atlas template.ply", "at least two"),
         ("batch template.ply shapes --template template.ply", "--landmarks"),
+        ("batch template.ply shpaes", "shpaes: no such file"),
         ("batch missing.ply shapes", "missing.ply"),
     ],
 )

@@ -105,12 +105,13 @@ def test_files_with_one_stem_keep_their_own_results_and_results_are_no_specimens
 
 def test_a_folder_that_is_not_the_runs_own_is_refused(tmp_path):
     write_family(tmp_path / "in", [0])
-    notes = tmp_path / "out" / "notes.txt"
+    notes = tmp_path / "out" / "landmarks.csv"
     notes.parent.mkdir()
     notes.write_text("mine")
     with pytest.raises(InputError, match="--force"):
         batch(tmp_path, UNFITTED)
-    batch(tmp_path, UNFITTED, force=True)
+    for force in (True, False):
+        batch(tmp_path, UNFITTED, landmarks=None, force=force)
     assert notes.read_text() == "mine"
     with pytest.raises(InputError, match="never replaced"):
         run_batch(tmp_path / "out" / "template.ply", tmp_path / "in", tmp_path / "out", force=True)

@@ -109,7 +109,7 @@ def atlas(
             force=force,
             progress=progress,
         )
-        model = study.load_atlas(settings.device)
+        model = study.load_atlas("cpu")
         save_score_plot(output / "scores.png", model, _trait(traits, colour_by, list(model.names)) if traits else None)
         if animate:
             write_mode_animations(output / "modes", model, progress)

@@ -10,6 +10,7 @@ import numpy as np
 from PIL.Image import Image
 
 from homolog.app.scene import pictures
+from homolog.app.state.camera import Camera, vector
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
 from homolog.app.state.scores import colour_by, score_axes
@@ -35,7 +36,7 @@ def save_score_plot(path: Path, atlas: "Atlas", trait: Trait | None, axes: tuple
     figure = Figure((6.4, 4.8), dpi=150, layout="constrained")
     plot = figure.add_subplot(xlabel=x_title, ylabel=y_title)
     plot.scatter(x, y, c=colours)
-    plot.margins(0.12)
+    plot.margins(0.18)
     if "Size" not in (x_title, y_title):
         plot.set_aspect("equal", "datalim")
     for name, *place in zip(atlas.names, x, y, strict=True) if len(atlas.names) <= MOST_NAMES else ():
@@ -73,7 +74,9 @@ def write_mode_animations(folder: Path, atlas: "Atlas", progress: Progress) -> N
     from homolog.app.scene.offscreen import offscreen_scene
 
     template, modes = Item.of(atlas.template), min(SHOWN_MODES, len(atlas.variances))
-    document = Document(spotlight=template, aspect=ANIMATION_SIZE[0] / ANIMATION_SIZE[1]).fitted()
+    longest, middle, shortest = template.drawable.axes.axes
+    camera = Camera(back=vector(shortest + 0.5 * middle + 0.3 * longest), up=vector(middle))
+    document = Document(spotlight=template, camera=camera, aspect=ANIMATION_SIZE[0] / ANIMATION_SIZE[1]).fitted()
     document = replace(document, camera=document.camera.zoomed(0.8))
     with offscreen_scene() as scene:
         draw = partial(scene.snapshot, size=ANIMATION_SIZE, pixel_ratio=1)

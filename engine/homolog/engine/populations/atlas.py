@@ -9,7 +9,7 @@ import numpy as np
 
 from homolog.engine.compression import Compression, compress
 from homolog.engine.errors import InputError
-from homolog.engine.formats import ShapeLike, save, save_landmarks, write_csv
+from homolog.engine.formats import ShapeLike, save, write_csv
 from homolog.engine.populations.folder import Facts, Maker, check_folder, claimed, fill
 from homolog.engine.populations.inputs import Input, find_inputs, fingerprint
 from homolog.engine.populations.mean import Estimate, estimate_mean, most_typical, placed, shared_momenta, survey
@@ -66,11 +66,11 @@ def build_atlas(
     if start is not None and not isinstance(start, Template):
         start = Template.of(start, landmarks, portion(progress, 0, 0))
     check_folder(folder, "atlas", [*(start.files if start else ()), *(each.path for each in inputs)], force)
-    with open_crew(workers, settings.device, len(inputs)) as crew, claimed(folder, "atlas"):
+    with open_crew(workers, settings.device, len(inputs)) as crew, claimed(folder, "atlas") as earlier:
         surveyed = survey(folder / _WORK, inputs, settings.seed, crew, portion(progress, 0, 0.05))
         require_fitted(surveyed, 2)
         read = [each for each in inputs if each.name in surveyed.facts]
-        start = start or Template.of(most_typical(read, surveyed).path)
+        start = start or Template.of(most_typical(read, surveyed).path, None, portion(progress, 0.05, 0.05))
         estimate, errors = estimate_mean(
             folder / _WORK, start, read, settings, rounds, crew, portion(progress, 0.05, 0.5)
         )
@@ -86,9 +86,9 @@ def build_atlas(
         filled = fill(folder, kept, recipe, maker_for, crew, portion(progress, 0.5, 0.95), "Fitting the mean")
         require_fitted(filled, 2)
         filled.errors |= surveyed.errors | errors
-        study = summarise(folder, "atlas", estimate.template.shape, inputs, filled)
+        study = summarise(folder, "atlas", estimate.template, inputs, filled, earlier)
         atlas = _analyse(folder, estimate, study.fitted, settings, portion(progress, 0.95, 0.97))
-        _export(folder, atlas, estimate.template.landmarks, portion(progress, 0.97, 1))
+        _export(folder, atlas, portion(progress, 0.97, 1))
         study.save()
     return study
 
@@ -150,14 +150,10 @@ def _analyse(
     )
 
 
-def _export(folder: Path, atlas: Atlas, landmarks: Landmarks | None, progress: Progress) -> None:
+def _export(folder: Path, atlas: Atlas, progress: Progress) -> None:
     atlas.save(folder / "atlas.npz")
     atlas.save_scores(folder / "scores.csv")
     atlas.save_variances(folder / "variances.csv")
-    if landmarks:
-        save_landmarks(landmarks, folder / "template_landmarks.csv")
-    else:
-        (folder / "template_landmarks.csv").unlink(missing_ok=True)
     compressions = [Compression.load(folder / name / "compression.npz") for name in atlas.names]
     distances = pairwise_distances(compressions, atlas.rest.device, portion(progress, 0, 0.5)).tolist()
     rows = ([name, *row] for name, row in zip(atlas.names, distances, strict=True))
@@ -170,6 +166,6 @@ def _export(folder: Path, atlas: Atlas, landmarks: Landmarks | None, progress: P
         for side, deviations in (("minus", -SHOWN_DEVIATIONS), ("plus", SHOWN_DEVIATIONS)):
             path = folder / "modes" / mesh_name(f"pc{mode + 1}-{side}", atlas.template)
             if mode < len(atlas.variances):
-                save(atlas.shape_at([0.0] * mode + [deviations]), path)
+                save(atlas.shape_at([0.0] * mode + [deviations], portion(progress, 1, 1)), path)
             else:
                 path.unlink(missing_ok=True)

@@ -57,11 +57,11 @@ def run_batch(
     check_folder(folder, "batch", files, force)
     recipe = fingerprint("batch", *(each.digest for each in templates), settings, snap)
     maker = partial(_register_all, templates, settings, snap)
-    with open_crew(workers, settings.device, len(inputs)) as crew, claimed(folder, "batch"):
+    with open_crew(workers, settings.device, len(inputs)) as crew, claimed(folder, "batch") as earlier:
         filled = fill(folder, inputs, recipe, lambda _: maker, crew, progress, "Registering")
-        study = summarise(folder, "batch", first.shape, inputs, filled)
+        require_fitted(filled, 1)
+        study = summarise(folder, "batch", first, inputs, filled, earlier)
         study.save()
-    require_fitted(filled, 1)
     return study
 
 

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from homolog.engine.errors import InputError
 from homolog.engine.populations.inputs import Input, check_outside, fingerprint
-from homolog.engine.populations.study import MANIFEST, StudyKind, open_json, write_json
+from homolog.engine.populations.study import LANDMARK_FILES, MANIFEST, StudyKind, open_json, write_json
 from homolog.engine.populations.workers import Crew, Failure, Task
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.shape import Shape
@@ -45,8 +45,11 @@ def check_folder(folder: Path, kind: StudyKind, inputs: Iterable[PathLike], forc
 
 
 @contextmanager
-def claimed(folder: Path, kind: StudyKind) -> Iterator[None]:
-    """Keep other runs out of the folder, and mark it as this kind of study's own, unfinished."""
+def claimed(folder: Path, kind: StudyKind) -> Iterator[set[str]]:
+    """Keep other runs out, and mark the folder as this kind of study's own, unfinished.
+
+    Yields the landmark files of earlier runs, which unlike a user's of the same name may be removed.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock").acquire(blocking=False)
@@ -55,8 +58,11 @@ def claimed(folder: Path, kind: StudyKind) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror or error}") from error
     with lock:
-        write_json(folder / MANIFEST, {"kind": kind})
-        yield
+        earlier = set()
+        with suppress(InputError), open_json(folder / MANIFEST, "study") as stored:
+            earlier = {*stored["landmark_files"]} & {*LANDMARK_FILES}
+        write_json(folder / MANIFEST, {"kind": kind, "landmark_files": sorted(earlier)})
+        yield earlier
 
 
 @dataclass
@@ -82,8 +88,7 @@ def fill(
 
     def tick(fraction: float, note: str) -> None:
         done = len(filled.facts) + len(filled.errors)
-        waiting = note.startswith("Waiting")
-        progress((done + fraction) / len(inputs), note if waiting else f"{message}: {done} of {len(inputs)} done")
+        progress((done + fraction) / len(inputs), note or f"{message}: {done} of {len(inputs)} done")
 
     def reading(fraction: float, note: str) -> None:
         tick(0, "")

@@ -41,8 +41,9 @@ def find_inputs(paths: PathLike | Iterable[PathLike]) -> list[Input]:
     files = find_shape_files(
         file for path in given for file in find_shape_files([path]) if file == path or not _is_result(file, path)
     )
-    if not files:
-        raise InputError(f"{', '.join(map(str, given)) or 'no files were given'}: found no shape that Homolog reads")
+    if not any(file.exists() for file in files):
+        cause = "no such file or folder" if files else "holds no shape that Homolog reads"
+        raise InputError(f"{(files or given)[0]}: {cause}" if given else "no files were given")
     return [Input(name, file) for name, file in zip(distinct_names(files), files, strict=True)]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from homolog.engine.arrays import Floats
-from homolog.engine.formats import load_landmarks, read_table, save_specimens, write_csv
+from homolog.engine.formats import load_landmarks, read_table, save_landmarks, save_specimens, write_csv
 from homolog.engine.populations.study import LANDMARK_FILES, Specimen
 from homolog.engine.shapes.landmarks import Landmarks, pair_landmarks
 
@@ -44,22 +44,20 @@ def save_distances(folder: Path, landmarks: Landmarks, distances: Floats, disagr
     )
 
 
-def gather_landmarks(folder: Path, specimens: Sequence[Specimen]) -> None:
-    """Write every specimen's landmarks to one CSV and one TPS file, in place of those of an earlier run."""
-    marked = [specimen for specimen in specimens if specimen.landmark_distance is not None]
-    table, tps, same_side, distances = (folder / name for name in LANDMARK_FILES)
-    sets = [replace(load_landmarks(folder / each.name / "landmarks.csv"), name=each.name) for each in marked]
-    if any(specimen.mirrored for specimen in marked):
-        # Procrustes analysis does not reflect, so it needs all specimens on one side.
-        signs = [[-1 if specimen.mirrored else 1, 1, 1] for specimen in marked]
-        save_specimens([replace(s, points=s.points * sign) for s, sign in zip(sets, signs, strict=True)], same_side)
-    else:
-        same_side.unlink(missing_ok=True)
-    if not marked:
-        for path in (table, tps, distances):
-            path.unlink(missing_ok=True)
-        return
-    save_specimens(sets, table)
-    save_specimens(sets, tps)
-    rows = ([each.name, *row] for each in marked for row in read_table(folder / each.name / DISTANCES).rows)
-    write_csv(distances, ["specimen", *_COLUMNS], rows)
+def gather_landmarks(folder: Path, own: Landmarks, specimens: Sequence[Specimen]) -> tuple[str, ...]:
+    """Write the template's `own` landmarks, and all specimens' to one CSV and one TPS file. Gives the files' names."""
+    table, tps, same_side, distances, template = LANDMARK_FILES
+    sets = [replace(load_landmarks(folder / each.name / "landmarks.csv"), name=each.name) for each in specimens]
+    save_landmarks(own, folder / template)
+    save_specimens(sets, folder / table)
+    save_specimens(sets, folder / tps)
+    rows = ([each.name, *row] for each in specimens for row in read_table(folder / each.name / DISTANCES).rows)
+    write_csv(folder / distances, ["specimen", *_COLUMNS], rows)
+    if not any(specimen.mirrored for specimen in specimens):
+        return table, tps, distances, template
+    # Procrustes analysis does not reflect, so it needs all specimens on one side.
+    signs = [[-1 if specimen.mirrored else 1, 1, 1] for specimen in specimens]
+    save_specimens(
+        [replace(s, points=s.points * sign) for s, sign in zip(sets, signs, strict=True)], folder / same_side
+    )
+    return LANDMARK_FILES

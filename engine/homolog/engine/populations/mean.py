@@ -178,7 +178,8 @@ def _checkpoint(path: Path, key: str, template: Template, settings: Registration
         if str(stored["key"]) == key:
             marks = marks and replace(marks, points=stored["landmarks"])
             shape = replace(shape.moved_to(stored["vertices"]), name="template")
-            return Template(shape, marks), Warp.from_arrays(stored, settings.device)
+            # With a cluster, only its workers need have the GPU that was asked for.
+            return Template(shape, marks), Warp.from_arrays(stored, "cpu" if settings.device == "cpu" else "auto")
     frame = unit_frame(shape)
     rest = start_warp(shape, shape, Similarity(), make_plan(settings, shape, shape, frame), frame, settings)
     arrays = {"key": key, "vertices": shape.original.vertices, "landmarks": marks.points if marks else ()}

@@ -13,6 +13,7 @@ from homolog.engine.populations.inputs import Input
 from homolog.engine.populations.landmarks import consensus, gather_landmarks, save_distances
 from homolog.engine.populations.outliers import flagged
 from homolog.engine.populations.study import Specimen, Study, StudyKind, mesh_name
+from homolog.engine.populations.templates import Template
 from homolog.engine.registration import Registration
 from homolog.engine.shapes.axes import principal_axes
 from homolog.engine.shapes.proximity import Proximity
@@ -54,8 +55,10 @@ def require_fitted(filled: Filled, fewest: int) -> None:
         raise InputError(f"{count} could be fitted: {next(iter(filled.errors.values()))}")
 
 
-def summarise(folder: Path, kind: StudyKind, template: Shape, inputs: Sequence[Input], filled: Filled) -> Study:
-    """Write the template and the landmarks of all. The study is finished once it is saved."""
+def summarise(
+    folder: Path, kind: StudyKind, template: Template, inputs: Sequence[Input], filled: Filled, earlier: set[str]
+) -> Study:
+    """Write the template and the landmarks of all, in place of the `earlier` files. Saving the study finishes it."""
     specimens = flagged(
         [
             Specimen(
@@ -67,7 +70,10 @@ def summarise(folder: Path, kind: StudyKind, template: Shape, inputs: Sequence[I
             for each in inputs
         ]
     )
-    name = mesh_name("template", template)
-    save(template, folder / name)
-    gather_landmarks(folder, specimens)
-    return Study(folder=folder, kind=kind, template=name, specimens=specimens, reused=filled.reused)
+    name = mesh_name("template", template.shape)
+    save(template.shape, folder / name)
+    study = Study(folder=folder, kind=kind, template=name, specimens=specimens, reused=filled.reused)
+    written = gather_landmarks(folder, template.landmarks, study.fitted) if template.landmarks else ()
+    for stale in earlier - {*written}:
+        (folder / stale).unlink(missing_ok=True)
+    return replace(study, landmark_files=written)

@@ -22,10 +22,16 @@ StudyKind: TypeAlias = Literal["batch", "atlas"]
 
 FORMAT_VERSION = 1
 MANIFEST = "homolog-study.json"
-LANDMARK_FILES = "landmarks.csv", "landmarks.tps", "landmarks_same_side.tps", "landmark_distances.csv"
+LANDMARK_FILES = (
+    "landmarks.csv",
+    "landmarks.tps",
+    "landmarks_same_side.tps",
+    "landmark_distances.csv",
+    "template_landmarks.csv",
+)
 FILES = (
     *LANDMARK_FILES,
-    *(MANIFEST, "summary.csv", "template.ply", "template.vtp", "template_landmarks.csv"),
+    *(MANIFEST, "summary.csv", "template.ply", "template.vtp"),
     *("atlas.npz", "scores.csv", "scores.png", "variances.csv", "distances.csv", "modes"),
 )
 """What a study may write beside its specimens' folders."""
@@ -66,6 +72,7 @@ class Study:
     template: str
     """The name of the template's file in `folder`."""
     specimens: tuple[Specimen, ...]
+    landmark_files: tuple[str, ...] = ()
     reused: int = 0
     """How many specimens an earlier run had already fitted."""
 
@@ -73,16 +80,13 @@ class Study:
     def fitted(self) -> list[Specimen]:
         return [specimen for specimen in self.specimens if specimen.error is None]
 
-    @property
-    def has_landmarks(self) -> bool:
-        return any(specimen.landmark_distance is not None for specimen in self.specimens)
-
     def save(self) -> None:
         header = [field.name for field in fields(Specimen)]
         rows = [asdict(specimen) for specimen in self.specimens]
         cells = ((row | {"flags": "; ".join(row["flags"])}).values() for row in rows)
         write_csv(self.folder / "summary.csv", header, cells)
-        write_json(self.folder / MANIFEST, {"kind": self.kind, "template": self.template, "specimens": rows})
+        stored = {"kind": self.kind, "template": self.template, "landmark_files": self.landmark_files}
+        write_json(self.folder / MANIFEST, stored | {"specimens": rows})
 
     @classmethod
     def load(cls, folder: PathLike) -> "Study":
@@ -93,7 +97,13 @@ class Study:
             if "specimens" not in stored:
                 raise InputError(f"{folder}: this {stored['kind']} is unfinished; run it again to go on")
             specimens = tuple(Specimen(**row | {"flags": tuple(row["flags"])}) for row in stored["specimens"])
-            return cls(folder=folder, kind=stored["kind"], template=stored["template"], specimens=specimens)
+            return cls(
+                folder=folder,
+                kind=stored["kind"],
+                template=stored["template"],
+                specimens=specimens,
+                landmark_files=tuple(stored["landmark_files"]),
+            )
 
     def load_template(self, progress: Progress = silent) -> Shape:
         return load(self.folder / self.template, progress=progress)

@@ -41,7 +41,10 @@ LOST = Failure("its worker died each time that it was tried, perhaps for want of
 
 class Crew(Protocol):
     def run(self, tasks: Iterable[tuple[Key, Task[Result]]], tick: Progress) -> Iterator[tuple[Key, Result | Failure]]:
-        """Results as they come. Tasks are drawn only as workers are about to need them, so few are in memory."""
+        """Results as they come. Tasks are drawn only as workers are about to need them, so few are in memory.
+
+        `tick` hears how far the task in hand is, where that is known, and any reason why nothing is happening.
+        """
 
     def close(self) -> None: ...
 
@@ -86,7 +89,7 @@ def attempt(task: Task[Result], progress: Progress = silent) -> Result | Failure
 
 class _Alone:
     def run(self, tasks: Iterable[tuple[Key, Task[Result]]], tick: Progress) -> Iterator[tuple[Key, Result | Failure]]:
-        return ((key, attempt(task, tick)) for key, task in tasks)
+        return ((key, attempt(task, lambda fraction, _: tick(fraction, ""))) for key, task in tasks)
 
     def close(self) -> None: ...
 

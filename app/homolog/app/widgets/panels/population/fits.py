@@ -130,7 +130,7 @@ class FitsPage(Page):
 
     def _lacks(self, name: str, document: Document) -> str | None:
         opened = self.studying.opened
-        if opened and name.startswith("landmarks") and not opened.study.has_landmarks:
+        if opened and name.startswith("landmarks") and name not in opened.study.landmark_files:
             return "This study's template had no landmarks."
         return self.needs_atlas(document) if name.startswith(("scores", "distances")) else self.needs_study(document)
 
