@@ -112,7 +112,7 @@ def test_jacobians_match_finite_differences(fitted):
         for shift in step * np.eye(3)
     ]
     expected = np.linalg.det(np.stack(columns, axis=2)) / fitted.report.scale**3
-    np.testing.assert_allclose(fitted.warp.jacobians(points), expected, rtol=0.02)
+    np.testing.assert_allclose(fitted.warp.probe(points)[1], expected, rtol=0.02)
 
 
 @pytest.mark.parametrize(

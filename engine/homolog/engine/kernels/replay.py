@@ -2,33 +2,48 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import TypeAlias
 
 import torch
 from torch import Tensor
 
 Computation: TypeAlias = Callable[[Tensor], tuple[Tensor, ...]]
+_MOST_IDLE_BYTES = 2 << 30
 _recording = threading.Lock()
 
 
 def replayed(compute: Computation, example: Tensor) -> Computation:
     """`compute` as a CUDA graph, whose results the next call overwrites. It must never wait for the device."""
-    if not example.is_cuda:
-        return compute
-    argument, graph, stream = example.clone(), torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with _recording, torch.cuda.stream(stream):
-        compute(argument)  # Compiling and first allocations cannot be recorded.
-        graph.capture_begin(capture_error_mode="thread_local")
-        try:
-            results = compute(argument)
-        finally:
-            graph.capture_end()
-    torch.cuda.current_stream().wait_stream(stream)
+    return _Recording(compute, example) if example.is_cuda else compute
 
-    def replay(value: Tensor) -> tuple[Tensor, ...]:
-        argument.copy_(value)
-        graph.replay()
-        return results
 
-    return replay
+class _Recording:
+    def __init__(self, compute: Computation, example: Tensor) -> None:
+        self._compute = compute  # The graph reads the tensors that this holds, without owning them.
+        self._argument, self._graph = example.clone(), torch.cuda.CUDAGraph()
+        with _recording:
+            # Finished graphs keep their memory until asked, and nothing can be freed during a recording.
+            if torch.cuda.memory_reserved() - torch.cuda.memory_allocated() > _MOST_IDLE_BYTES:
+                torch.cuda.empty_cache()
+            stream = _side_stream()
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                compute(self._argument)  # Compiling and first allocations cannot be recorded.
+                self._graph.capture_begin(capture_error_mode="thread_local")
+                try:
+                    self._results = compute(self._argument)
+                finally:
+                    self._graph.capture_end()
+            torch.cuda.current_stream().wait_stream(stream)
+
+    def __call__(self, value: Tensor) -> tuple[Tensor, ...]:
+        self._argument.copy_(value)
+        self._graph.replay()
+        return self._results
+
+
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    """One for all, since each stream keeps memory of its own."""
+    return torch.cuda.Stream()

@@ -22,6 +22,7 @@ _AS_GIVEN_MARGIN = 1.05
 """The pose as given wins unless another is this much better: a symmetric shape should not be turned for nothing."""
 _MIRROR_MARGIN = 1.1
 _FAR_BETTER = 1.25
+_CHANGE_OF_POSE = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ def find_alignment(
         return Alignment(Similarity.between(middle, flip, middle) if settings.mirror == "always" else Similarity())
     if pairs is not None and all(map(_fix_a_pose, pairs)):
         matrices, misfits = _by_landmarks(*pairs, scaled=mode == "similarity")
+        if mode == "similarity" and source.area and target.area and misfits.min() > _CHANGE_OF_POSE * target.size:
+            # Landmarks that a change of pose has drawn together say little of size; the area hardly changes.
+            start, end, scale = pairs[0].mean(axis=0), pairs[1].mean(axis=0), (target.area / source.area) ** 0.5
+            turns = matrices[:, :3, :3] / np.linalg.norm(matrices[:, :3, :1], axis=1, keepdims=True)
+            matrices = np.array([Similarity.between(start, scale * turn, end).matrix for turn in turns])
     else:
         matrices, misfits = _by_shapes(source, target, mode == "similarity", settings.seed, progress)
     gain = misfits[0] / misfits[1]

@@ -28,8 +28,7 @@ from homolog.engine.shapes.spatial import spatial_order, thin
 from homolog.engine.shapes.subdivision import subdivide
 
 _LONGEST_EDGE = 2.0
-SPACING = 1.0
-POLISHING_SHARE = 0.5
+_POLISHING_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def choose_points(source: Shape, plan: Plan, seed: int) -> Floats:
         chosen = order_centres(Measure(vertices, vertices), plan.widths[0], plan.most_points, "rls", seed)
         return source.vertices[chosen.tolist()]
     samples = source.vertices if source.kind == "points" else sample_points(source, 6 * plan.most_points, seed)
-    spacing = SPACING * plan.widths[0]
+    spacing = plan.widths[0]
     while len(kept := thin(samples, spacing)) > plan.most_points:
         spacing *= 1.02 * (len(kept) / plan.most_points) ** 0.5
     points: Floats = samples[kept][spatial_order(samples[kept])]
@@ -73,7 +72,9 @@ def pose_problem(
     plan: Plan, points: Floats, landmarks: tuple[Floats, Floats] | None, seed: int, device: torch.device
 ) -> Problem:
     columns = as_columns(points, device)
-    precondition = torch.clone if plan.as_published else Preconditioner(columns, plan.widths, plan.weights, seed)
+    precondition = (
+        torch.clone if plan.as_published else Preconditioner(columns, plan.widths, plan.weights, plan.power, seed)
+    )
     starts, goals = landmarks or (points[:0], points[:0])
     return Problem(plan, columns, precondition, (as_columns(starts, device), as_columns(goals, device)), seed)
 
@@ -86,8 +87,11 @@ def fit_momenta(
     to_file: Similarity,
     watcher: Watcher,
     progress: Progress = silent,
-) -> Floats:
-    """Improve the momenta `start`. Both shapes are in the unit frame, which `to_file` takes to the target's."""
+) -> tuple[Floats, Floats, Floats | None]:
+    """Better momenta than `start`; some points of the source; and where the last stage took them, if it ran.
+
+    Both shapes are in the unit frame, which `to_file` takes to the target's.
+    """
     plan = problem.plan
     momenta, box = as_columns(start, problem.points.device), source.bounds
     costs = np.cumsum([0, *(stage.iterations * (stage.cells + 5_000) for stage in plan.stages)])
@@ -98,7 +102,8 @@ def fit_momenta(
     for index, (stage, proxy, goal) in enumerate(zip(plan.stages, sources, targets, strict=True)):
         if watcher.stopped or not stage.iterations:
             continue
-        objective = Objective(problem, stage, as_patches(proxy), as_patches(goal), momenta, box)
+        patches = as_patches(proxy)
+        objective = Objective(problem, stage, patches, as_patches(goal), momenta, box)
         polished = index == len(plan.stages) - 1 and not plan.as_published and "points" not in (proxy.kind, goal.kind)
         tighten = partial(_attach_springs, objective, proxy, target, stage.sigma) if polished else None
         best = torch.zeros(momenta.numel())
@@ -112,7 +117,10 @@ def fit_momenta(
                 watcher.stopped = True
                 break
         momenta, box = objective.momenta(best), objective.reached
-    return as_rows(momenta)
+        if index == len(plan.stages) - 1:
+            objective(best)  # A failed line search leaves another point's vertices behind.
+            return as_rows(momenta), patches.vertices, as_rows(objective.moved)
+    return as_rows(momenta), sources[-1].vertices, None
 
 
 def _iterate(
@@ -120,7 +128,7 @@ def _iterate(
 ) -> Iterator[tuple[Tensor, float]]:
     """Descend; and if there is a way to `tighten` the objective, do so part of the way."""
     history: History = []
-    later = int(POLISHING_SHARE * iterations) if tighten else 0
+    later = int(_POLISHING_SHARE * iterations) if tighten else 0
     for point, loss in islice(descend(objective, point, history), 1, 1 + iterations - later):  # noqa: B020
         yield point, loss
     if tighten and later:

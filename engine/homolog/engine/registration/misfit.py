@@ -16,8 +16,8 @@ from homolog.engine.measures.representations import NormalCycle, represent
 from homolog.engine.registration.plan import Plan
 from homolog.engine.shapes.shape import Shape
 
-CELLS = 1.25
-BENDING = 0.25
+_CELLS = 1.25
+_BENDING = 0.5
 """The normal cycle's weight beside the varifold's, once sigma has given them the same units."""
 
 
@@ -37,9 +37,9 @@ class Misfit:
         self._terms: list[Callable[[Measure], Tensor] | None] = []
         self._factors: list[float] = []
         self.replayable = not plan.m
-        bending = BENDING * (sigma**2 if source.kind == "surface" else 0.1)
+        bending = _BENDING * (sigma**2 if source.kind == "surface" else 0.1)
         vertices, target_vertices = as_columns(source.vertices, device), as_columns(target.vertices, device)
-        cells = 2.0 if plan.as_published or plan.m else CELLS
+        cells = 2.0 if plan.as_published or plan.m else _CELLS
         scale = 0.0
         for metric, representation in zip(plan.metrics, self._representations, strict=True):
             if isinstance(representation, NormalCycle) and not plan.as_published:

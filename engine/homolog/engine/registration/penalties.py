@@ -11,12 +11,12 @@ from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
 
 _SPRINGS = 256
-STIFFNESS = 8.0
+_STIFFNESS = 8.0
 """In vertices: a spring pulls as hard as the misfit holds that many."""
-SLACK, STRAY = 4.0, 8.0
+_SLACK, _STRAY = 4.0, 8.0
 """In mean gaps."""
 _REACH = 2.0
-"""In sigmas. What lies farther off has no counterpart, and is left alone."""
+"""In sigmas. A wider gap means parts with no counterpart, to which springs would only drag the surface."""
 
 
 class Strain:
@@ -46,14 +46,16 @@ class Springs:
     def attach(self, source: Shape, moved: Floats, target: Shape, sigma: float) -> None:
         """Tie each target vertex that is left far behind the rest to the nearest vertex of the moved source."""
         gaps = distances_to(target.vertices, Shape.from_clean(moved, source.triangles, source.segments))
-        strays = np.flatnonzero((gaps > STRAY * gaps.mean()) & (gaps < _REACH * sigma))
+        if gaps.max() > _REACH * sigma:
+            return
+        strays = np.flatnonzero(gaps > _STRAY * gaps.mean())
         goals = target.vertices[strays[np.argsort(-gaps[strays])]]
         vertices, first = np.unique(KDTree(moved, balanced_tree=False).query(goals)[1], return_index=True)
         kept = np.argsort(first)[:_SPRINGS]
         springs = np.zeros((_SPRINGS, 5))
         springs[: len(kept), :3], springs[: len(kept), 3:] = (
             goals[first[kept]],
-            (SLACK * gaps.mean(), STIFFNESS / len(moved)),
+            (_SLACK * gaps.mean(), _STIFFNESS / len(moved)),
         )
         self._vertices[: len(kept)] = torch.from_numpy(vertices[kept])
         self._springs.copy_(torch.from_numpy(springs.T))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -29,8 +30,8 @@ from homolog.engine.storage import PathLike
 
 _DEFAULTS = RegistrationSettings()
 _PROBES = 20_000
-_MOST_STEPS = 32
-_MENDING_ITERATIONS = 10
+_MOST_STEPS = 16
+_MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
 
 
 def align(
@@ -77,29 +78,31 @@ def register(
     carried = _landmarks_on(source, source_landmarks)
     pairs = _pairs(carried, _landmarks_on(target, target_landmarks))
     frame = unit_frame(target)
-    plan = make_plan(settings, source, target, frame)
     if resume is None:
         alignment = find_alignment(source, target, settings, pairs, portion(progress, 0, 0.05))
+    else:
+        alignment = Alignment(resume.alignment)
+    plan = make_plan(settings, source, target, frame, _landmark_gap(alignment.similarity.apply, pairs))
+    if resume is None:
         warp = start_warp(source, target, alignment.similarity, plan, frame, settings)
     else:
-        alignment, warp = Alignment(resume.alignment), replace(resume, device=settings.device)
+        warp = replace(resume, device=settings.device)
         widths = tuple(width * frame.scale for width in warp.widths)
         stages = tuple(replace(stage, steps=max(stage.steps, warp.steps)) for stage in plan.stages)
         plan = replace(plan, widths=widths, weights=warp.weights, scheme=warp.scheme, stages=stages)
-    landmark_gap = np.linalg.norm(warp.apply(pairs[0]) - pairs[1], axis=1).max() if pairs else 0
-    plan = for_gap(plan, _gap(warp, source, target, settings.seed) * frame.scale, landmark_gap * frame.scale)
-    plan = with_iterations(plan, settings.iterations)
+    carry = warp.apply if warp.momenta.any() else warp.alignment.apply
+    gap = max(_gap(carry, source, target, settings.seed), 2 * _landmark_gap(carry, pairs))
+    plan = with_iterations(for_gap(plan, gap * frame.scale), settings.iterations)
 
     watcher = Watcher(on_step, should_stop)
-    warp = _fit(warp, source, target, pairs, plan, frame, settings.seed, watcher, portion(progress, 0.05, 0.9))
-    probes = _probes(source, plan.widths[0] / (frame @ warp.alignment).scale, settings.seed)
-    jacobians = warp.jacobians(probes, progress=portion(progress, 0.9, 0.93))
-    while jacobians.min() <= 0 and not plan.as_published and warp.steps < _MOST_STEPS:
-        # Shorter steps follow the geodesic more closely, and so end a little elsewhere.
-        last = replace(plan.stages[-1], steps=2 * warp.steps, iterations=min(_MENDING_ITERATIONS, len(watcher.losses)))
-        mending, still = replace(plan, stages=(last,)), portion(progress, 0.93, 0.93)
-        warp = _fit(warp, source, target, pairs, mending, frame, settings.seed, watcher, still)
-        jacobians = warp.jacobians(probes, progress=still)
+    fit = partial(_fit, source, target, pairs, frame, settings.seed, watcher)
+    warp, jacobians, drift = fit(warp, plan, portion(progress, 0.05, 0.93))
+    last = plan.stages[-1]
+    while (jacobians.min() <= 0 or drift > last.sigma / 2) and not plan.as_published and warp.steps < _MOST_STEPS:
+        # The fit leant on its own coarseness. With shorter steps and a finer grid it ends a little elsewhere.
+        iterations = 0 if watcher.stopped else min(_MENDING_ITERATIONS, len(watcher.losses))
+        last = replace(last, steps=2 * last.steps, grid=max(last.grid, _MENDING_GRID), iterations=iterations)
+        warp, jacobians, drift = fit(warp, replace(plan, stages=(last,)), portion(progress, 0.93, 0.93))
 
     moved = warp.carry(source, progress=portion(progress, 0.93, 0.97))
     progress(0.97, "Measuring the fit")
@@ -156,44 +159,54 @@ def start_warp(
 
 
 def _fit(
-    warp: Warp,
     source: Shape,
     target: Shape,
     pairs: tuple[Floats, Floats] | None,
-    plan: Plan,
     frame: Similarity,
     seed: int,
     watcher: Watcher,
+    warp: Warp,
+    plan: Plan,
     progress: Progress,
-) -> Warp:
-    """Improve the warp's momenta, working in the unit frame."""
+) -> tuple[Warp, Floats, float]:
+    """A better warp, its Jacobians on and around the source, and how far it ends from where the fit's grids did."""
     progress(0, "Fitting")
     from_source, to_file = frame @ warp.alignment, frame.inverse()
     pairs = pairs and (from_source.apply(pairs[0]), frame.apply(pairs[1]))
     problem = pose_problem(plan, frame.apply(warp.points), pairs, seed, choose_device(warp.device))
-    shapes = _in_frame(source, from_source), _in_frame(target, frame)
-    momenta = fit_momenta(problem, *shapes, frame.apply_to_vectors(warp.momenta), to_file, watcher, progress)
-    return replace(warp, momenta=to_file.apply_to_vectors(momenta), steps=plan.stages[-1].steps)
+    shapes, start = (_in_frame(source, from_source), _in_frame(target, frame)), frame.apply_to_vectors(warp.momenta)
+    momenta, before, after = fit_momenta(problem, *shapes, start, to_file, watcher, portion(progress, 0, 0.96))
+    warp = replace(warp, momenta=to_file.apply_to_vectors(momenta), steps=plan.stages[-1].steps)
+
+    random = np.random.default_rng(seed)
+    chosen = random.permutation(len(before))[:_PROBES]
+    around = random.choice(before, _PROBES) + random.normal(0, 1.5 * plan.widths[0], (_PROBES, 3))
+    probes = from_source.inverse().apply(np.concatenate([before[chosen], around]))
+    places, jacobians = warp.probe(probes, progress=portion(progress, 0.96, 1))
+    if after is None:
+        return warp, jacobians, 0
+    return (
+        warp,
+        jacobians,
+        np.quantile(np.linalg.norm(frame.apply(places[: len(chosen)]) - after[chosen], axis=1), 0.99),
+    )
 
 
-def _gap(warp: Warp, source: Shape, target: Shape, seed: int) -> float:
-    """How far nearly all of each shape is from the other, as the warp leaves them."""
-    there, goal = (sample_points(shape, _PROBES, seed) for shape in (source, target))
-    there = warp.apply(there) if warp.momenta.any() else warp.alignment.apply(there)
-    return max(np.quantile(KDTree(b).query(a[::10], eps=0.2)[0], 0.98) for a, b in ((there, goal), (goal, there)))
+def _gap(carry: Callable[[Floats], Floats], source: Shape, target: Shape, seed: int) -> float:
+    """How far nearly all of each shape is from the other."""
+    there, goal = carry(sample_points(source, _PROBES, seed)), sample_points(target, _PROBES, seed)
+    ways = (there, goal), (goal, there)
+    return max(float(np.quantile(KDTree(b, balanced_tree=False).query(a[::10], eps=0.2)[0], 0.98)) for a, b in ways)
+
+
+def _landmark_gap(carry: Callable[[Floats], Floats], pairs: tuple[Floats, Floats] | None) -> float:
+    return float(np.linalg.norm(carry(pairs[0]) - pairs[1], axis=1).max()) if pairs else 0.0
 
 
 def _in_frame(shape: Shape, frame: Similarity) -> Shape:
     # A mirror turns the normals inwards, which a current would see.
     triangles = np.ascontiguousarray(shape.triangles[:, ::-1]) if frame.mirrored else shape.triangles
     return Shape.from_clean(frame.apply(shape.vertices), triangles, shape.segments, name=shape.name)
-
-
-def _probes(source: Shape, width: float, seed: int) -> Floats:
-    """Where to look for folds: on the source, and around it as far as the narrowest kernel reaches."""
-    random = np.random.default_rng(seed)
-    vertices = source.vertices[random.permutation(len(source.vertices))[:_PROBES]]
-    return np.concatenate([vertices, vertices + random.normal(0, 1.5 * width, vertices.shape)])
 
 
 def _with_extent(shape_like: ShapeLike) -> Shape:

@@ -36,12 +36,14 @@ class Plan:
     stages: tuple[Stage, ...]
     most_points: int
     weights: tuple[float, ...] = (0.5, 0.7, 1)
-    data_weight: float = 2e4
+    data_weight: float = 1.2e4
     finest_sigma: float = 0.8
     """In edge lengths of the coarser shape. Narrower stages are left out, and the kernel widens to match."""
     metrics: tuple[Metric, ...] = ("normal-cycle", "varifold")
     boundary_weight: float = 0.5
     m: int = 0
+    power: float = 0.5
+    """Momenta are K^-power times what is optimised."""
     scheme: Scheme = "midpoint"
     as_published: bool = False
     """Absolute weights, the whole meshes, no preconditioner, and no mending of folds."""
@@ -61,7 +63,7 @@ PRESETS: dict[Preset, Plan] = {
             Stage(0.07, 16, 6_000, 0.8),
             Stage(0.036, 24, 14_000, 1.0),
             Stage(0.022, 24, 32_000, 1.25),
-            Stage(0.014, 24, 70_000, 1.25),
+            Stage(0.014, 28, 70_000, 1.25),
         ),
         most_points=10_000,
     ),
@@ -99,6 +101,7 @@ _TYPICAL_AREA = 4.0
 _LEAST_STAGES = 3
 GAP_REACH = 1.0
 _CHANGE_OF_POSE = 0.15
+STEPS, GRID, WIDTH, LESS, POWER = 3, 1.5, 0.035, 10, 0.3
 LEAD_SIGMA, LEAD, MORE, STIFF, SOFTEN = 0.5, 6, 1, 0.01, 0.15
 
 
@@ -113,7 +116,9 @@ def unit_frame(shape: Shape) -> Similarity:
     return Similarity.between(axes.centroid, axes.axes / girth, np.zeros(3))
 
 
-def make_plan(settings: RegistrationSettings, source: Shape, target: Shape, frame: Similarity) -> Plan:
+def make_plan(
+    settings: RegistrationSettings, source: Shape, target: Shape, frame: Similarity, landmark_gap: float = 0
+) -> Plan:
     """The preset with the user's own choices, for a target that `frame` takes to unit size."""
     plan = PRESETS[settings.preset]
     if plan.as_published:
@@ -121,6 +126,8 @@ def make_plan(settings: RegistrationSettings, source: Shape, target: Shape, fram
         plan = replace(plan, widths=tuple(width * frame.scale for width in plan.widths), stages=stages)
     else:
         plan = _for_meshing(plan, max(_edge_length(source), _edge_length(target)))
+        if landmark_gap * frame.scale > _CHANGE_OF_POSE:
+            plan = _for_change_of_pose(plan)
     if settings.widths:
         widths = sorted(resolve_sigma(width, target.size) * frame.scale for width in settings.widths)
         ramp = np.geomspace(plan.weights[-1], plan.weights[0], len(widths))[::-1]
@@ -160,19 +167,29 @@ def _for_meshing(plan: Plan, edge_length: float) -> Plan:
     )
 
 
-def for_gap(plan: Plan, gap: float, landmark_gap: float) -> Plan:
-    """The stages that these gaps call for. Wider ones than needed compare amounts of surface, and make it slide."""
-    if landmark_gap > _CHANGE_OF_POSE and not plan.as_published:
-        # Limbs have to swing far. The landmarks lead them, and stiffness brings along what lies between.
-        stages = [
-            replace(plan.stages[0], sigma=LEAD_SIGMA, iterations=LEAD * plan.stages[0].iterations, stiffness=STIFF)
-        ]
-        stages += [
-            replace(stage, iterations=MORE * stage.iterations, stiffness=STIFF * min(1, stage.sigma / SOFTEN))
-            for stage in plan.stages
-        ]
-        return replace(plan, stages=tuple(replace(stage, steps=2 * stage.steps) for stage in stages))
-    needless = sum(stage.sigma > GAP_REACH * max(gap, landmark_gap) for stage in plan.stages[1:])
+def _for_change_of_pose(plan: Plan) -> Plan:
+    """Limbs have to swing far: the landmarks lead them, and stiffness brings along what lies between.
+
+    So long a geodesic magnifies every error, and needs finer grids, shorter steps and a gentler preconditioner.
+    """
+    lead = replace(plan.stages[0], sigma=LEAD_SIGMA, iterations=LEAD * plan.stages[0].iterations)
+    stages = tuple(
+        replace(
+            stage,
+            steps=STEPS * stage.steps,
+            grid=GRID,
+            iterations=int(MORE * stage.iterations),
+            stiffness=STIFF * min(1, stage.sigma / SOFTEN),
+        )
+        for stage in (lead, *plan.stages)
+    )
+    widths = (max(plan.widths[0], WIDTH), *plan.widths[1:])
+    return replace(plan, stages=stages, widths=widths, data_weight=plan.data_weight / LESS, power=POWER)
+
+
+def for_gap(plan: Plan, gap: float) -> Plan:
+    """Without the stages that are wider than the gap needs: they compare amounts of surface, and make it slide."""
+    needless = sum(stage.sigma > GAP_REACH * gap for stage in plan.stages[1:])
     return replace(plan, stages=plan.stages[needless:])
 
 

@@ -102,14 +102,16 @@ class Warp:
 
     @plain_memory_errors()
     @many_small_steps()
-    def jacobians(self, points: ArrayLike, *, progress: Progress = silent) -> Floats:
-        """(n,): the deformation's local change of volume at source points, without the alignment's scale."""
-        start = self._to_unit(self.alignment.apply(_as_points(points)))[0]
-        state = torch.cat([start[None], torch.eye(3, device=start.device)[..., None].expand(3, 3, start.shape[1])])
+    def probe(self, points: ArrayLike, *, progress: Progress = silent) -> tuple[Floats, Floats]:
+        """Where (n, 3) source points go, and the local change of volume at each, without the alignment's scale."""
+        start = self.alignment.apply(_as_points(points))
+        first = self._to_unit(start)
+        state = torch.cat([first, torch.eye(3, device=first.device)[..., None].expand(3, 3, len(start))])
         for index in range(self.steps):
             progress(index / self.steps, "Checking for folds")
             state = self._advance(state, index)
-        return as_rows((state[1] * torch.linalg.cross(state[2], state[3], dim=0)).sum(0, keepdim=True))[:, 0]
+        determinants = (state[1] * torch.linalg.cross(state[2], state[3], dim=0)).sum(0, keepdim=True)
+        return start + self._from_unit(state[:1] - first), as_rows(determinants)[:, 0]
 
     def to_arrays(self) -> dict[str, Any]:
         stored = {name: np.asarray(getattr(self, name)) for name in _STORED}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,9 @@ from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
 from homolog.engine.shapes.mesh import Convention, Mesh, without_normals
 from homolog.engine.shapes.repair import placed, repair
-from homolog.engine.shapes.topology import Edges, find_edges
+
+if TYPE_CHECKING:  # It brings numba, which the first window does not wait for.
+    from homolog.engine.shapes.topology import Edges
 
 Kind: TypeAlias = Literal["surface", "curve", "points"]
 
@@ -87,8 +89,10 @@ class Shape:
         return float(np.ptp(self.bounds, axis=0).max())
 
     @cached_property
-    def edges(self) -> Edges:
-        return find_edges(self.triangles, self.segments)
+    def edges(self) -> "Edges":
+        from homolog.engine.shapes.topology import find_edges
+
+        return find_edges(self.triangles, self.segments, len(self.vertices))
 
     @property
     def boundary_edges(self) -> int:
@@ -96,10 +100,9 @@ class Shape:
 
     @cached_property
     def triangle_areas(self) -> Floats:
-        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.triangles.T)
-        normals = np.cross(b - a, c - a)
-        areas: Floats = np.sqrt(np.einsum("ij,ij->i", normals, normals)) / 2
-        return areas
+        from homolog.engine.shapes.topology import triangle_areas
+
+        return triangle_areas(self.vertices, self.triangles)
 
     @property
     def area(self) -> float:
