@@ -161,6 +161,27 @@ def test_a_bad_fit_is_reported_as_such():
     assert "Poor fit" in report.warnings[0]
 
 
+def test_without_alignment_a_shift_is_deformed_away():
+    shifted = SOURCE.moved_to(SOURCE.vertices + np.array([0, 1.5, 0.5]))
+    assert relative_gap(register(SOURCE, shifted, replace(FAST, align="none"))) < 0.004
+
+
+@pytest.mark.parametrize(("scale", "shift", "cause"), [(1_000, 0, "times the size"), (1, 50, "lengths away")])
+def test_shapes_left_out_of_reach_are_refused(scale, shift, cause):
+    with pytest.raises(InputError, match=cause):
+        register(SOURCE, SOURCE.moved_to(scale * SOURCE.vertices + shift), replace(FAST, align="none"))
+
+
+def test_a_cad_mesh_of_slivers_fits():
+    import pyvista  # Here, so that the GPU tests also run where VTK is absent.
+
+    def rod(sides, stretch):
+        mesh = pyvista.Cylinder(resolution=sides, height=2).triangulate()
+        return mesh.points * stretch, mesh.regular_faces
+
+    assert relative_gap(register(rod(300, 1), rod(170, [1, 1.2, 0.9]), FAST)) < 0.003
+
+
 def test_a_curve_and_a_surface_are_refused():
     with pytest.raises(InputError, match="only to another curve"):
         register(helix(), SOURCE)

@@ -43,6 +43,8 @@ def register(
             *shapes, settings, source_landmarks=landmarks, target_landmarks=target_landmarks, progress=progress
         )
     result.save(output)
+    if result.landmarks is None:
+        (output / "landmarks.csv").unlink(missing_ok=True)  # An earlier run's, which --force lets go.
     for warning in result.report.warnings:
         print("homolog: warning:", warning, file=sys.stderr)
     summary = result.summary()

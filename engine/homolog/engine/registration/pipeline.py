@@ -31,6 +31,7 @@ from homolog.engine.storage import PathLike
 _DEFAULTS = RegistrationSettings()
 _PROBES = 20_000
 _MOST_STEPS = 16
+_MOST_RATIO, _MOST_APART = 20, 3
 _MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
 
 
@@ -82,6 +83,7 @@ def register(
         alignment = find_alignment(source, target, settings, pairs, portion(progress, 0, 0.05))
     else:
         alignment = Alignment(resume.alignment)
+    _check_overlap(source, target, alignment.similarity)
     plan = make_plan(settings, source, target, frame, _landmark_gap(alignment.similarity.apply, pairs))
     if resume is None:
         warp = start_warp(source, target, alignment.similarity, plan, frame, settings)
@@ -190,6 +192,19 @@ def _fit(
         jacobians,
         np.quantile(np.linalg.norm(frame.apply(places[: len(chosen)]) - after[chosen], axis=1), 0.99),
     )
+
+
+def _check_overlap(source: Shape, target: Shape, alignment: Similarity) -> None:
+    """Refuse shapes that the chosen alignment leaves out of any deformation's reach."""
+    ratio = source.size * alignment.scale / target.size
+    apart = np.linalg.norm(alignment.apply(source.bounds.mean(axis=0)) - target.bounds.mean(axis=0)) / target.size
+    if not 1 / _MOST_RATIO < ratio < _MOST_RATIO:
+        cause = f"is {ratio:.3g} times the size of"
+    elif apart > _MOST_APART * max(1, ratio):
+        cause = f"lies {apart:.3g} lengths away from"
+    else:
+        return
+    raise InputError(f"{source.name} {cause} {target.name}, too much to deform away: align them by similarity")
 
 
 def _gap(carry: Callable[[Floats], Floats], source: Shape, target: Shape, seed: int) -> float:

@@ -97,9 +97,9 @@ PRESETS: dict[Preset, Plan] = {
     ),
 }
 _THINNEST = 0.2
+_WIDEST_SIGMA = 0.6
 _TYPICAL_AREA = 4.0
 _LEAST_STAGES = 3
-GAP_REACH = 1.0
 _CHANGE_OF_POSE = 0.15
 STEPS, GRID, WIDTH, LESS, POWER = 3, 1.5, 0.035, 10, 0.3
 LEAD_SIGMA, LEAD, MORE, STIFF, SOFTEN = 0.5, 6, 1, 0.01, 0.15
@@ -188,9 +188,12 @@ def _for_change_of_pose(plan: Plan) -> Plan:
 
 
 def for_gap(plan: Plan, gap: float) -> Plan:
-    """Without the stages that are wider than the gap needs: they compare amounts of surface, and make it slide."""
-    needless = sum(stage.sigma > GAP_REACH * gap for stage in plan.stages[1:])
-    return replace(plan, stages=plan.stages[needless:])
+    """Stages wide enough to span the gap, and no wider: those compare amounts of surface, and make it slide."""
+    needless = sum(stage.sigma > gap for stage in plan.stages[1:])
+    stages = plan.stages[needless:]
+    while stages[0].sigma < min(gap / 3, _WIDEST_SIGMA) and not plan.as_published:
+        stages = (replace(stages[0], sigma=2 * stages[0].sigma), *stages)
+    return replace(plan, stages=stages)
 
 
 def with_iterations(plan: Plan, iterations: int | None) -> Plan:
