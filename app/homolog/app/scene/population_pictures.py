@@ -38,7 +38,8 @@ def save_score_plot(path: Path, atlas: "Atlas", trait: Trait | None, axes: tuple
     plot.scatter(x, y, c=colours)
     plot.margins(0.18)
     if "Size" not in (x_title, y_title):
-        plot.set_aspect("equal", "datalim")
+        reach = np.array([-0.68, 0.68]) * (max(np.ptp(x), np.ptp(y)) or 1)
+        plot.set(aspect="equal", xlim=(x.min() + x.max()) / 2 + reach, ylim=(y.min() + y.max()) / 2 + reach)
     for name, *place in zip(atlas.names, x, y, strict=True) if len(atlas.names) <= MOST_NAMES else ():
         plot.annotate(name, (place[0], place[1]), (4, 4), textcoords="offset points", size=7, parse_math=False)
     if trait and key:
