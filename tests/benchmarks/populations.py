@@ -48,7 +48,7 @@ def run(*arguments, output):
     assert first.returncode == 0, command
     study = Study.load(output)
     print(
-        f"{output.name}: {len(study.fitted)} fitted ({study.reused} reused) in {time.perf_counter() - began:.1f} s, "
+        f"{output.name}: {len(study.fitted)} fitted in {time.perf_counter() - began:.1f} s, "
         f"{sum(used.values()):.0f} s of CPU; {peaks.pop(first.pid):.0f} MB, "
         f"worker {max(peaks.values(), default=0):.0f} MB"
     )
@@ -130,10 +130,15 @@ def surface_gap(a, b):
 def starts(work):
     chosen = sorted((DATA / "teeth").iterdir())[::4]
     studies = [run("atlas", DATA / "teeth", "--template", path, output=work / f"from-{path.stem}") for path in chosen]
+    one_side = [all("other side" not in study.specimens[row].flags for study in studies) for row in range(10)]
     for (first, a), (second, b) in combinations(zip(chosen, studies, strict=True), 2):
         before, after = surface_gap(load(first), load(second)), surface_gap(a.load_template(), b.load_template())
-        agreement = np.corrcoef(pdist(a.load_atlas().scores), pdist(b.load_atlas().scores))[0, 1]
-        print(f"  {first.stem}, {second.stem}: {before:.2%} apart, templates {after:.2%}; scores agree {agreement:.3f}")
+        print(f"  {first.stem} and {second.stem}: {before:.2%} apart, and their templates {after:.2%}")
+        scores = a.load_atlas().scores, b.load_atlas().scores
+        for label, rows in (("all", slice(None)), (f"the {sum(one_side)} not flagged as the other side", one_side)):
+            print(
+                f"    score distances of {label}: r = {np.corrcoef([pdist(each[rows]) for each in scores])[0, 1]:.3f}"
+            )
 
 
 def fish(work, count, *options):

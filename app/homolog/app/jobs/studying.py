@@ -57,6 +57,7 @@ class Studying(Service):
         self.chosen: Specimen | None = None
         self.traits: list[Trait] = []
         self._shown: tuple[Item | None, Item | None] = None, None
+        store.watch(lambda document: document.spotlight, self._follow_spotlight)
 
     @property
     def atlas(self) -> "Atlas | None":
@@ -145,6 +146,10 @@ class Studying(Service):
         document = document.with_view(time=1.0, axes=False, control_points=False)
         self.store.set(document.fitted() if refit else document)
 
+    def _follow_spotlight(self, _: object) -> None:
+        if self._shown[0] and not self.shown:  # Something else has taken the view.
+            self.choose(None)
+
     def _keep(self, opened: Opened) -> None:
         self.pool.cancel(TRAITS)
         names = [[specimen.name for specimen in each.study.fitted] for each in (self.opened, opened) if each]
@@ -156,7 +161,9 @@ class Studying(Service):
     def _announce(self, opened: Opened) -> None:
         self._keep(opened)
         study = opened.study
-        self.store.notify(f"Fitted {count(len(study.fitted), 'specimen')}. The results are in {study.folder}.")
+        failed = len(study.specimens) - len(study.fitted)
+        outcome = f"Fitted {count(len(study.fitted), 'specimen')}" + f", and {failed:,} failed" * bool(failed)
+        self.store.notify(f"{outcome}. The results are in {study.folder}.", "warning" if failed else "info")
         for specimen in study.specimens:
             if specimen.error:
                 self.store.notify(specimen.error, "log")

@@ -48,7 +48,7 @@ def save_score_plot(path: Path, atlas: "Atlas", trait: Trait | None, axes: tuple
         for text in (*legend.get_texts(), legend.get_title()):
             text.set_parse_math(False)
     with atomic_write(path) as draft:
-        figure.savefig(draft)
+        figure.savefig(draft, bbox_inches="tight")
 
 
 def posed(template: Item, atlas: "Atlas", deviations: list[float], progress: Progress) -> Item:
