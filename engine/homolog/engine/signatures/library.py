@@ -73,7 +73,7 @@ class Library:
     def entries(self) -> list[Entry]:
         with transaction(self.path) as database:
             rows = database.execute("SELECT path, size FROM files JOIN shapes USING (content) ORDER BY path").fetchall()
-        return [Entry(Path(path), stem_of(path), size, not Path(path).is_file()) for path, size in rows]
+        return [Entry(Path(path), stem_of(path), size, not _exists(path)) for path, size in rows]
 
     def add(
         self, paths: Iterable[PathLike], settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
@@ -81,12 +81,12 @@ class Library:
         """Index files and whole folders. Each file is kept once it is done, and known content is not parsed again."""
         from homolog.engine.signatures.encoding import open_model
 
-        files = [file.resolve() for file in find_shape_files(_listed(paths))]
+        files = [_absolute(file) for file in find_shape_files(_listed(paths))]
         return self._index(files, open_model(settings.model, settings.device), settings.seed, progress)
 
     def remove(self, paths: Iterable[PathLike]) -> int:
         """Forget these files, and all under these folders. The files themselves are left alone. Returns how many."""
-        chosen = {Path(path).resolve() for path in _listed(paths)}
+        chosen = {_absolute(Path(path)) for path in _listed(paths)}
         doomed = [entry.path for entry in self.entries() if not chosen.isdisjoint([entry.path, *entry.path.parents])]
         if doomed:
             with transaction(self.path, write=True) as database:
@@ -109,7 +109,7 @@ class Library:
         """`search`, for a query that is already encoded by `model`."""
         with transaction(self.path) as database:
             lacking = self._read_matrix(database, model).lacking
-        failed = self._index([path for path in lacking if path.is_file()], model, settings.seed, progress).failed
+        failed = self._index([path for path in lacking if _exists(path)], model, settings.seed, progress).failed
         with transaction(self.path) as database:
             matrix = self._read_matrix(database, model)
             size = query.size if settings.match_size else None
@@ -119,8 +119,8 @@ class Library:
             )
             ranked = sorted(best, key=lambda row: (-scores[row], matrix.paths[row]))
             found = [_neighbour(database, matrix.paths[row], float(scores[row]), model.threshold) for row in ranked]
-        stale = [path for path in matrix.lacking if not path.is_file()]
-        gone = [each.path for each in found if each.path and not each.path.is_file()]
+        stale = [path for path in matrix.lacking if not _exists(path)]
+        gone = [each.path for each in found if each.path and not _exists(each.path)]
         notes = [
             *_note("Stale, and left out, as the file has gone and was indexed with another model", stale),
             *_note("Left out, as the file can no longer be read", failed),
@@ -146,12 +146,14 @@ class Library:
             content = _content_digest(file)
         key = content, model.fingerprint
         with transaction(self.path) as database:
-            if _is_known(database, key) and _content_of(database, file) == content:
+            known = _is_known(database, key)
+            if known and _content_of(database, file) == content:
                 return False
-        with transaction(self.path, write=True) as database:
-            if _is_known(database, key):
-                _point(database, file, content)
-                return True
+        if known:
+            with transaction(self.path, write=True) as database:
+                if _is_known(database, key):  # Another process may have removed it since.
+                    _point(database, file, content)
+                    return True
         with _blaming_the_file():
             shape = load(file, progress=lambda fraction, _: progress(fraction, f"Indexing {file.name}"))
             encoded = encode(replace(shape, name=str(file)), model, seed)
@@ -199,6 +201,15 @@ def _blaming_the_file() -> Iterator[None]:
         raise _BadFile(str(error)) from error
 
 
+def _absolute(path: Path) -> Path:
+    """A link to a file keeps its own name, since that says the format."""
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _exists(path: PathLike) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (pathlib raises where a folder may not be read)
+
+
 def _listed(paths: Iterable[PathLike]) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
@@ -206,6 +217,8 @@ def _listed(paths: Iterable[PathLike]) -> list[PathLike]:
 def _content_digest(file: Path) -> str:
     if any("\ud800" <= character <= "\udfff" for character in str(file)):
         raise InputError(f"{str(file)!a}: the path is not valid text; rename the file")
+    if not _exists(file):
+        raise InputError(f"{file}: no such file")
     with reading(file), file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
