@@ -1,0 +1,61 @@
+import shutil
+
+import numpy as np
+
+from homolog.engine.signatures.encoding import signature
+from homolog.resources import SAMPLES
+
+SPOT, KOALA = SAMPLES / "spot.ply", SAMPLES / "koala.ply"
+
+
+def test_signature_writes_unit_rows_in_argument_order(homolog, tmp_path):
+    output = tmp_path / "out.npz"
+    assert homolog("signature", SPOT, KOALA, "-o", output, "--json").json["files"] == [str(SPOT), str(KOALA)]
+    with np.load(output) as written:
+        assert written["files"].tolist() == [str(SPOT), str(KOALA)]
+        assert np.array_equal(written["signatures"][1], signature(KOALA))
+    assert "already exists" in homolog("signature", SPOT, "-o", output).err
+
+
+def test_signature_refuses_a_curve_by_its_file(homolog, tmp_path):
+    (tmp_path / "wire.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nl 1 2 3\n")
+    result = homolog("signature", tmp_path / "wire.obj", "-o", tmp_path / "out.npz")
+    assert result.code == 2
+    assert "wire.obj: a curve has no signature" in result.err
+    assert not (tmp_path / "out.npz").exists()
+
+
+def test_library_adds_lists_searches_and_removes(homolog, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOMOLOG_LIBRARY", str(tmp_path / "default.sqlite"))
+    chosen = "--library", tmp_path / "mine.sqlite", "--json"
+    assert "no library here yet" in homolog("library", "search", SPOT, *chosen).err
+    assert homolog("library", "add", tmp_path / "absent.ply", *chosen).code == 2
+    assert homolog("library", "add", SPOT, KOALA, *chosen).json["added"] == 2
+    assert homolog("library", "list", "--json").json == {"library": str(tmp_path / "default.sqlite"), "entries": []}
+    (best,) = homolog("library", "search", KOALA, "-k", 1, *chosen).json["neighbours"]
+    assert (best["path"], round(best["similarity"], 4)) == (str(KOALA), 1)
+    assert homolog("library", "remove", KOALA, *chosen).json == {"removed": 1}
+    assert homolog("library", "remove", KOALA, *chosen).code == 2
+    assert [entry["path"] for entry in homolog("library", "list", *chosen).json["entries"]] == [str(SPOT)]
+    assert "Nothing in the library is close" in homolog("library", "search", KOALA, *chosen[:2]).out
+
+
+def test_a_trained_model_is_calibrated_and_can_be_evaluated(homolog, eggs, tmp_path):
+    model, brief = tmp_path / "eggs.safetensors", ("--width", 0.05, "--steps", 30, "--points", 32, "--copies", 1)
+    trained = homolog("train", eggs, "-o", model, "--encoder", "pointnet", "--hold-out", 0.5, *brief, "--json").json
+    assert (trained["identities"], trained["held_out"]["identities"]) == (2, 2)
+    assert -1 < trained["threshold"] <= 1
+    assert list(tmp_path.iterdir()) == [model]
+    scores = homolog("evaluate", eggs, "--model", model, "--json").json
+    assert scores["rotated"]["top1"] > 0.5
+    assert all(0 <= score <= 1 for score in [*scores["unrotated"].values(), *scores["rotated"].values()])
+
+
+def test_training_never_drops_a_checkpoint_or_an_input(homolog, eggs, stored, tmp_path):
+    model = tmp_path / "model"
+    assert "no checkpoint" in homolog("train", eggs, "-o", model, "--resume").err
+    shutil.copy(stored / "checkpoint-1.safetensors", tmp_path / "model.checkpoint")
+    assert "unfinished training" in homolog("train", eggs, "-o", model).err
+    assert "cannot be resumed" in homolog("train", eggs, "-o", model, "--resume", "--copies", 0).err
+    assert (tmp_path / "model.checkpoint").exists()
+    assert "also an input" in homolog("train", eggs, "-o", eggs / "egg15" / "egg15-bend0.ply", "--force").err

@@ -1,0 +1,64 @@
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.transform import Rotation
+
+from homolog.engine.errors import InputError
+from homolog.engine.signatures.augmentation import turned
+from homolog.engine.signatures.datasets import open_dataset
+from homolog.engine.signatures.examples import Examples
+from homolog.engine.signatures.experiments import tables
+from homolog.engine.signatures.experiments.alignment import (
+    AlignmentNetwork,
+    RotationLoss,
+    euler_angles,
+    euler_matrices,
+    rotation_loss,
+    train_aligner,
+)
+from homolog.engine.signatures.experiments.baselines import GeodesicDescriptors
+from homolog.engine.signatures.networks import random_rotations
+from homolog.engine.signatures.settings import TrainingSettings
+
+
+def test_euler_angles_agree_with_scipy_and_zero_each_loss():
+    rotations = random_rotations(20, torch.Generator().manual_seed(0))
+    angles = euler_angles(rotations)
+    assert np.allclose(Rotation.from_euler("xyz", angles.numpy()).as_matrix(), rotations, atol=1e-5)
+    assert torch.allclose(euler_matrices(angles), rotations, atol=1e-5)
+    for loss in get_args(RotationLoss):
+        assert rotation_loss(loss, angles, rotations) < 1e-8 < 0.01 < rotation_loss(loss, angles + 0.1, rotations)
+
+
+def test_the_alignment_network_learns_to_undo_rotations():
+    torch.manual_seed(0)
+    corners = np.float32([[1.5, 0, 0], [0, 0.8, 0], [0, 0, 0.3], [-0.2, -0.2, -0.2]])
+    aligner, examples = AlignmentNetwork(1 / 8), Examples(1, torch.device("cpu"))
+    examples.add([corners[None]])
+    moved = torch.tensor(corners) @ random_rotations(100, torch.Generator().manual_seed(1))
+    before = (aligner.undo(moved) - torch.tensor(corners)).norm(dim=2).median()
+    train_aligner(aligner, examples, "matrix", TrainingSettings(steps=400, poses=64, learning_rate=0.01))
+    assert (aligner.undo(moved) - torch.tensor(corners)).norm(dim=2).median() < 0.6 * before
+
+
+def test_geodesic_descriptors_ignore_rotation_and_need_correspondence(egg, sample):
+    describe = GeodesicDescriptors(egg())
+    assert np.allclose(describe(turned(egg(), np.random.default_rng(0))), describe(egg()), atol=1e-4)
+    assert not np.allclose(describe(egg(0.8)), describe(egg()), atol=0.05)
+    with pytest.raises(InputError, match="correspondence"):
+        describe(sample("spot"))
+
+
+def test_the_tables_and_the_grid_have_all_the_papers_rows(eggs, monkeypatch):
+    monkeypatch.setattr("homolog.engine.signatures.scores._HEAD_STEPS", 10)
+    clouds, settings = tables.Clouds(open_dataset(eggs), 0), TrainingSettings(steps=2, poses=2, points=16)
+    upright, rotated = (
+        dict(tables.result_table(clouds, ["bend1"], clouds, 1 / 32, replace(settings, rotate=rotate)))
+        for rotate in (False, True)
+    )
+    assert (len(upright), len(rotated)) == (4, 10)
+    assert rotated["Geodesic distance descriptors"][1] == 1
+    assert len({cell[:2] for cell in tables.grid(clouds, 1 / 32, settings)}) == 12
