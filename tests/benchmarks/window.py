@@ -203,14 +203,16 @@ def sliders(user, mesh, folder):
     panel = user.panel("Compress")
     shown = []
     user.window.viewport.frameSwapped.connect(lambda: shown.append((user.document.control_points, time.perf_counter())))
-    for name, values in (("m", [200, 600, 1_100, 1_500, 2_000]), ("sigma", [2, 3, 5, 6, 8])):
+    for name, values in (("m", [200, 600, 1_500, 2_000, 1_000]), ("sigma", [2, 3, 5, 6, 8])):
         seconds = []
         for value in values:
             start = time.perf_counter()
             getattr(panel, name).box.setValue(value)
             user.until(lambda: shown and shown[-1][0] and shown[-1][0].settings == user.document.compression)
-            seconds.append(next(when for points, when in shown if points is shown[-1][0]) - start)
+            wanted = user.document.compression
+            seconds.append(next(when for points, when in shown if points and points.settings == wanted) - start)
             user.settle()
+            shown.clear()
         print(f"{name} slider, 50,000 triangles: median {1000 * statistics.median(seconds):.0f} ms")
     for step in range(200):
         panel.m.slider.setValue(900 - 3 * step)
@@ -241,7 +243,11 @@ def cycles(user, _, folder):
 
 def cats(user, *_):
     """Twelve landmarks, each the farthest from those before, guide the reference cat to each of its poses."""
-    *poses, reference = sorted((IGEA.parents[1] / "poses" / "cat").glob("*.ply"))
+    folder = IGEA.parents[1] / "poses" / "cat"
+    if not folder.is_dir():
+        print(f"skipped: {folder} is not there")
+        return
+    *poses, reference = sorted(folder.glob("*.ply"))
     for pose in poses:
         user.workspace.sessions.new()
         user.drop(reference, pose)

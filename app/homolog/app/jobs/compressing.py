@@ -10,8 +10,9 @@ from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.state.document import ControlPoints, Document
 from homolog.app.state.items import Item
-from homolog.app.state.results import rank_for_sliders
+from homolog.app.state.results import MAX_SLIDER_POINTS, rank_for_sliders
 from homolog.app.state.store import Store
+from homolog.engine.progress import portion
 from homolog.engine.settings import CompressionSettings, Sampler
 from homolog.engine.shapes.shape import Shape
 
@@ -26,6 +27,10 @@ def _ordering(document: Document) -> tuple[Shape, CompressionSettings] | None:
     if not (document.view.control_points and document.current):
         return None
     return document.current.shape, replace(document.compression, m=1)
+
+
+def _is_whole(ranking: "Ranking") -> bool:
+    return len(ranking.errors) >= min(MAX_SLIDER_POINTS, ranking.n)
 
 
 class Compressing(Service):
@@ -45,6 +50,7 @@ class Compressing(Service):
         subject = ordering and (ordering[0], replace(ordering[1], sampler="rls"))
         if subject != self._ranked_for:
             self._ranked_for, self.rankings = subject, {}
+        self.rankings = {name: ranking for name, ranking in self.rankings.items() if _is_whole(ranking)}
         self.pool.cancel(PROJECT, COMPARE)
         points = document.control_points
         if points and (ordering is None or points.shape is not ordering[0]):
@@ -57,10 +63,18 @@ class Compressing(Service):
             self._adopt(ordering[1].sampler, self.rankings[ordering[1].sampler])
         else:
             done = partial(self._adopt, ordering[1].sampler)
+            work = partial(self._rank, ordering[0], document.compression)
             give_up = partial(self._give_up, ordering)
-            self.pool.submit(
-                RANK, "Choosing control points", partial(rank_for_sliders, *ordering), done, abandoned=give_up
-            )
+            self.pool.submit(RANK, "Choosing control points", work, done, abandoned=give_up)
+
+    def _rank(self, shape: Shape, settings: CompressionSettings, job: Job) -> "Ranking":
+        """First only as many points as are shown, which is quicker. A longer ordering begins with the same ones."""
+        from homolog.engine.compression import rank_control_points
+
+        if shape.size and settings.m < MAX_SLIDER_POINTS:
+            shown = rank_control_points(shape, settings, progress=portion(job, 0, 0.4))
+            job.post(partial(self._adopt, settings.sampler, shown))
+        return rank_for_sliders(shape, settings, portion(job, 0.4, 1))
 
     def _give_up(self, ordering: object) -> None:
         if ordering == _ordering(self.document):

@@ -31,7 +31,7 @@ def measure(fit: Fit, pose: Pose, view: View) -> Floats:
 def legend(fit: Fit, view: View, dark: bool = False) -> Legend:
     """Ranges come from the draft, so that colours do not jump when the full detail arrives."""
     widest = 0.0 if view.colouring == "distance" else 1.0
-    values = measure(fit, fit.draft_at(view.time if view.local_range else widest), view)
+    values = measure(fit, fit.draft_at(view.time if view.local_range else widest, shaded=False), view)
     high = float(np.percentile(np.abs(values), TOP_PERCENTILE))
     scale = f"the alignment's scale (\N{MULTIPLICATION SIGN}{short(fit.warp.alignment.scale)})"
     if view.colouring == "area":

@@ -1,7 +1,7 @@
 """A finished registration, with the path that the timeline plays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -83,10 +83,10 @@ class Fit:
     motion: Motion
     end: Pose
 
-    def draft_at(self, time: float) -> Pose:
+    def draft_at(self, time: float, shaded: bool = True) -> Pose:
         """Quick enough for every frame of playback."""
-        motion = self.motion
-        geometry = self.source.drawable.draft.moved_to(interpolate(motion.draft, time))
+        motion, draft = self.motion, self.source.drawable.draft
+        geometry = (draft if shaded else replace(draft, normals=None)).moved_to(interpolate(motion.draft, time))
         return Pose(geometry, motion.draft[0], interpolate(motion.distances, time))
 
     def detail_at(self, time: float, progress: Progress = silent) -> Pose:

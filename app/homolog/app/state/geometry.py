@@ -12,7 +12,7 @@ from homolog.engine.shapes.axes import PrincipalAxes, principal_axes
 from homolog.engine.shapes.mesh import colours_of
 from homolog.engine.shapes.shape import Shape
 
-DRAFT_TRIANGLES = 30_000
+DRAFT_TRIANGLES = 20_000
 MAX_CREASED_SHARE = 0.03
 AXIS_DEVIATIONS = 2
 

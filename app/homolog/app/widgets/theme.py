@@ -1,6 +1,7 @@
 """The light and the dark look, and icons that follow them."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -8,6 +9,7 @@ import qtawesome
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPainterPath, QPalette, QPen, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
+from qtawesome.iconic_font import IconicFont
 
 ThemeChoice: TypeAlias = Literal["system", "light", "dark"]
 
@@ -129,10 +131,18 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
     window.setStyleSheet(_STYLE.format(**vars(theme), check=Path(__file__).with_name("check.svg").as_posix()))
 
 
+@cache
+def _icons() -> IconicFont:
+    """qtawesome would load all twelve of its fonts, which delays the first window."""
+    folder = Path(qtawesome.__file__).with_name("fonts")
+    font, names = (next(folder.glob(f"materialdesignicons6-*.{suffix}")).name for suffix in ("ttf", "json"))
+    return IconicFont(("mdi6", font, names))
+
+
 def icon(name: str, dark: bool, colour: str | None = None) -> QIcon:
     """One of the Material Design icons."""
     theme = theme_for(dark)
-    return QIcon(qtawesome.icon(f"mdi6.{name}", color=colour or theme.text, color_disabled=theme.disabled))
+    return QIcon(_icons().icon(f"mdi6.{name}", color=colour or theme.text, color_disabled=theme.disabled))
 
 
 def swatch(colour: str) -> QIcon:
