@@ -36,7 +36,7 @@ class Rows(NamedTuple):
 
 
 def main(
-    rigs: Path, encoder: Encoder, output: Path, minutes: float = 30, shapes: int = 20_000, width: float | None = None
+    rigs: Path, encoder: Encoder, output: Path, minutes: float = 15, shapes: int = 20_000, width: float | None = None
 ) -> None:
     shipped_width, settings, pose_weight = PLANS[encoder]
     architecture = Architecture(encoder=encoder, width=width or shipped_width)
