@@ -53,13 +53,13 @@ def tour(user):
     take(user, "window-landmarks")
 
     user.workspace.sessions.new()
-    user.drop(*(SAMPLES / f"{name}.ply" for name in ("plato", "demosthenes", "gutenberg", "athena", "hermes")))
+    user.drop(*(SAMPLES / f"{name}.ply" for name in ("demosthenes", "plato", "gutenberg", "athena", "hermes")))
     user.do("register.start", "theme.dark", "view.side_by_side")
     user.workspace.playback.seek(0.2)
     user.until(lambda: user.document.still)
     take(user, "window", sharp=True)
     user.do("theme.light", "view.side_by_side", "timeline.end", "view.grid")
-    user.store.update_view(colouring="area")
+    user.store.update_view(colouring="area", include_scale=False)
     take(user, "window-register")
 
 
