@@ -1,10 +1,12 @@
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QScrollArea
+from PySide6.QtWidgets import QColorDialog, QMenu, QScrollArea
 
 from homolog.app.widgets.help import KeysDialog
 from homolog.app.widgets.palette import Palette
+from tests.app.window.driver import LEFT, share_of
 
 
 def test_the_palette_runs_a_command_and_the_help_lists_the_keys(user, files):
@@ -47,3 +49,23 @@ def test_no_panel_is_clipped_on_a_small_screen(registered):
         for area in window.findChildren(QScrollArea):
             if area.isVisible():
                 assert area.widget().width() <= area.viewport().width(), title
+
+
+def test_recent_files_the_context_menu_and_the_colour_button(user, files, monkeypatch):
+    window = user.window
+    user.drop(files.egg)
+    user.do("file.new")
+    window.recent.aboutToShow.emit()
+    window.recent.actions()[0].trigger()
+    user.settle()
+    assert user.names == ["egg"]
+
+    monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#c03090"))
+    window.properties.colour.click()
+    assert share_of(user.view(), "#c03090", 0.1) > 0.05
+
+    window.shapes.customContextMenuRequested.emit(QPoint(60, 10))
+    menu = window.shapes.findChild(QMenu)
+    assert menu.isVisible()
+    QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(window.commands["shape.remove"]).center())
+    assert user.names == []
