@@ -9,7 +9,8 @@ sys.modules.update(dict.fromkeys(["vtk", "vtkmodules", "pyvista", "PySide6", "tr
 from homolog.engine import CompressionSettings, RegistrationSettings, compress, register
 from tests.shapes import pebble
 source, target = ((shape.vertices, shape.triangles) for shape in (pebble(), pebble(400, 0.1)))
-print(compress(source, CompressionSettings(m=20)).m, register(source, target, RegistrationSettings(preset="fast")).report.good_fit)
+report = register(source, target, RegistrationSettings(preset="fast")).report
+print(compress(source, CompressionSettings(m=20)).m, report.good_fit)
 """
 
 

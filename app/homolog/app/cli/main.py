@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns a refusal into one line and exit status 2."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -50,7 +52,11 @@ def rest_idle_threads() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     rest_idle_threads()
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Importing torch makes objects that live to the end; sweeping them, then and at exit, takes half a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     names = {command.name for command in app.registered_commands} | {group.name for group in app.registered_groups}
     if not arguments or arguments[0] not in {*names, "--help"}:
         arguments = ["open", *arguments]

@@ -17,7 +17,7 @@ class DirectSum:
     def __init__(self, sigma: float) -> None:
         self.sigma = sigma
 
-    def field(self, sources: Sequence[Source], weight: float = 1.0) -> Field:
+    def field(self, sources: Sequence[Source]) -> Field:
         prepared = [
             direct_back_end(points.device).Sources(points, jets, self.sigma)
             for points, jets in sources
@@ -26,9 +26,12 @@ class DirectSum:
 
         def add_to(points: Tensor, jets: Tensor) -> None:
             for source in prepared if points.numel() else ():
-                jets.add_(source.sum_at(points, len(jets)), alpha=weight)
+                jets.add_(source.sum_at(points, len(jets)))
 
         return add_to
+
+    def passing_field(self, sources: Sequence[Source], weight: float) -> Field:
+        return self.field([(points, weight * jets) for points, jets in sources])
 
     def values(self, centres: Tensor, weights: Tensor, points: Tensor, progress: Progress) -> Tensor:
         """(channels, points), in parts short enough to cancel."""

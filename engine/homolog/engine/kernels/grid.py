@@ -28,28 +28,37 @@ class GridSum:
         x, y, z = (int(count) for count in last - first + 1)
         self.corner = tuple(float(place) for place in first * self.spacing)
         self.shape = (x, y, z + -z % 4)
+        self._reused: Tensor | None = None
 
     @property
     def nodes(self) -> int:
         return math.prod(self.shape)
 
-    def field(self, sources: Sequence[Source], weight: float = 1.0) -> Field:
-        return self._gatherer(self._blur(self._spread(sources), weight))
+    def field(self, sources: Sequence[Source]) -> Field:
+        return self._gatherer(self._blur(self._spread(sources)))
+
+    def passing_field(self, sources: Sequence[Source], weight: float) -> Field:
+        """The field times `weight`, valid until the next call. Fresh memory for a large grid costs more than its sum."""
+        self._reused = self._spread(sources, None if self._reused is None else self._reused.zero_())
+        return self._gatherer(self._blur(self._reused, weight))
 
     def distance_to(self, centres: Tensor, weights: Tensor) -> Comparison:
         # On a CPU, a group at a time stays in the cache and gives each core its own work.
         size = len(weights) if weights.is_cuda else GROUP
         negated = [self._spread([(centres, -group[None])]) for group in weights.split(size)]
+        spares = [torch.empty_like(grid) for grid in negated]
 
-        def compare_group(points: Tensor, group: Tensor, fixed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        def compare_group(points: Tensor, group: Tensor, fixed: Tensor, spare: Tensor) -> tuple[Tensor, Tensor, Tensor]:
             # The difference is taken on the grid, before any product, so that nothing cancels in float32.
-            blurred = self._blur(self._spread([(points, group[None])], fixed.clone()))
+            blurred = self._blur(self._spread([(points, group[None])], spare.copy_(fixed)))
             for_points, values = pull_back(self._gatherer(blurred), points, group)
             paired = (values * group).sum()
             return paired + blurred.mul_(fixed).sum(), for_points, values
 
         def compare(points: Tensor, moving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            tasks = [partial(compare_group, points, *pair) for pair in zip(moving.split(size), negated, strict=True)]
+            tasks = [
+                partial(compare_group, points, *each) for each in zip(moving.split(size), negated, spares, strict=True)
+            ]
             squares, for_points, values = zip(*run_together(tasks), strict=True)
             return reduce(torch.add, squares), reduce(torch.add, for_points), torch.cat(values)
 

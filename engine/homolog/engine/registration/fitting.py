@@ -28,7 +28,11 @@ from homolog.engine.shapes.spatial import spatial_order, thin
 from homolog.engine.shapes.subdivision import subdivide
 
 _LONGEST_EDGE = 2.0
-_POLISHING_SHARE = 0.4
+_POLISHING_SHARE = 0.2
+_FAST_FALL = 0.06
+"""Over four iterations."""
+_OVERRUN_CELLS = 60_000
+"""A stage on a tenth of these cells is cheap enough to run ten times as long."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class FitStep:
 
     iteration: int
     iterations: int
+    """As now expected; it grows while a stage still gains fast."""
     stage: int
     """Losses are comparable only within a stage."""
     loss: float
@@ -95,7 +100,6 @@ def fit_momenta(
     plan = problem.plan
     momenta, box = as_columns(start, problem.points.device), source.bounds
     costs = np.cumsum([0, *(stage.iterations * (stage.cells + 5_000) for stage in plan.stages)])
-    total = len(watcher.losses) + sum(stage.iterations for stage in plan.stages)
     sources, targets = run_together(
         [partial(_proxies, source, plan, progress), partial(_proxies, target, plan, silent)]
     )
@@ -107,12 +111,15 @@ def fit_momenta(
         polished = index == len(plan.stages) - 1 and not plan.as_published and "points" not in (proxy.kind, goal.kind)
         tighten = partial(_attach_springs, objective, proxy, target, stage.sigma) if polished else None
         best = torch.zeros(momenta.numel())
-        for iteration, (best, loss) in enumerate(_iterate(objective, best, stage.iterations, tighten), 1):  # noqa: B007, B020
+        later = sum(each.iterations for each in plan.stages[index + 1 :])
+        most = int(stage.iterations * np.clip(_OVERRUN_CELLS / (stage.cells or 1), 1, plan.overrun))
+        for iteration, (best, loss) in enumerate(_iterate(objective, best, stage.iterations, most, tighten), 1):  # noqa: B007, B020
             watcher.losses.append(loss)
+            done, left = len(watcher.losses), max(stage.iterations - iteration, 0)
             if watcher.on_step:
                 preview = _preview(proxy, to_file.apply(as_rows(objective.moved)))
-                watcher.on_step(FitStep(len(watcher.losses), total, index, loss, preview))
-            progress(np.interp(index + iteration / stage.iterations, range(len(costs)), costs / costs[-1]), "Fitting")
+                watcher.on_step(FitStep(done, done + left + later, index, loss, preview))
+            progress(np.interp(index + 1 - left / stage.iterations, range(len(costs)), costs / costs[-1]), "Fitting")
             if watcher.should_stop and watcher.should_stop():
                 watcher.stopped = True
                 break
@@ -124,16 +131,24 @@ def fit_momenta(
 
 
 def _iterate(
-    objective: Objective, point: Tensor, iterations: int, tighten: Callable[[], None] | None
+    objective: Objective, point: Tensor, iterations: int, most: int, tighten: Callable[[], None] | None
 ) -> Iterator[tuple[Tensor, float]]:
-    """Descend; and if there is a way to `tighten` the objective, do so part of the way."""
+    """Descend, for up to `most` iterations while the loss is high and falls fast. Twice near the end, `tighten` it."""
     history: History = []
-    later = int(_POLISHING_SHARE * iterations) if tighten else 0
-    for point, loss in islice(descend(objective, point, history), 1, 1 + iterations - later):  # noqa: B020
+    late = int(_POLISHING_SHARE * iterations) if tighten else 0
+    losses: list[float] = []
+    for point, loss in islice(descend(objective, point, history), 1, 1 + most - 2 * late):  # noqa: B020
         yield point, loss
-    if tighten and later:
-        tighten()
-        yield from islice(descend(objective, point, history), 1, 1 + later)
+        losses.append(loss)
+        if (
+            len(losses) >= iterations - 2 * late
+            and not objective.close_enough < loss < (1 - _FAST_FALL) * losses[-5:][0]
+        ):
+            break
+    for tightening in [tighten] * 2 if tighten and late else []:
+        tightening()
+        for point, loss in islice(descend(objective, point, history), 1, 1 + late):  # noqa: B020
+            yield point, loss
 
 
 def _attach_springs(objective: Objective, source: Shape, target: Shape, sigma: float) -> None:

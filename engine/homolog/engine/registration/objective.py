@@ -21,6 +21,8 @@ from homolog.engine.shapes.shape import Shape
 
 _MARGIN = np.array([[-0.06], [0.06]])
 _WIDER_CELLS = 1.8
+_CLOSE = 0.13
+"""A root mean squared gap, in sigmas, that the next stage can take over from."""
 LANDMARK_WEIGHT = 1.0
 
 
@@ -46,6 +48,7 @@ class Objective:
     ) -> None:
         self._problem, self._stage, self._source, self._target, self._start = problem, stage, source, target, start
         self._passengers = torch.cat([as_columns(source.vertices, start.device), problem.landmarks[0]], 1)
+        self.close_enough = (_CLOSE * stage.sigma) ** 2
         self.reached, self.springs = box, Springs(start.device)
         self._build(box)
 

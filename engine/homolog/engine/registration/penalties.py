@@ -10,8 +10,8 @@ from homolog.engine.kernels.sums import as_columns
 from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
 
-_SPRINGS = 256
-_STIFFNESS = 8.0
+_SPRINGS, _AT_ONCE = 512, 256
+_STIFFNESS = 16.0
 """In vertices: a spring pulls as hard as the misfit holds that many."""
 _SLACK, _STRAY = 4.0, 8.0
 """In mean gaps."""
@@ -42,6 +42,7 @@ class Springs:
         # Filled in place, since a recorded graph keeps reading the same memory.
         self._vertices = torch.zeros(_SPRINGS, dtype=torch.int64, device=device)
         self._springs = torch.zeros(5, _SPRINGS, device=device)
+        self._used = 0
 
     def attach(self, source: Shape, moved: Floats, target: Shape, sigma: float) -> None:
         """Tie each target vertex that is left far behind the rest to the nearest vertex of the moved source."""
@@ -51,14 +52,15 @@ class Springs:
         strays = np.flatnonzero(gaps > _STRAY * gaps.mean())
         goals = target.vertices[strays[np.argsort(-gaps[strays])]]
         vertices, first = np.unique(KDTree(moved, balanced_tree=False).query(goals)[1], return_index=True)
-        kept = np.argsort(first)[:_SPRINGS]
-        springs = np.zeros((_SPRINGS, 5))
-        springs[: len(kept), :3], springs[: len(kept), 3:] = (
+        kept = np.argsort(first)[: min(_AT_ONCE, _SPRINGS - self._used)]
+        springs = np.zeros((len(kept), 5))
+        springs[:, :3], springs[:, 3:] = (
             goals[first[kept]],
             (_SLACK * gaps.mean(), _STIFFNESS / len(moved)),
         )
-        self._vertices[: len(kept)] = torch.from_numpy(vertices[kept])
-        self._springs.copy_(torch.from_numpy(springs.T))
+        slots = slice(self._used, self._used + len(kept))  # Earlier springs stay, or their vertices would slip back.
+        self._vertices[slots], self._springs[:, slots] = torch.from_numpy(vertices[kept]), torch.from_numpy(springs.T)
+        self._used = slots.stop
 
     def __call__(self, vertices: Tensor) -> Tensor:
         goals, slack, weights = self._springs[:3], self._springs[3], self._springs[4]

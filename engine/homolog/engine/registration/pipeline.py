@@ -30,7 +30,7 @@ from homolog.engine.storage import PathLike
 
 _DEFAULTS = RegistrationSettings()
 _PROBES = 20_000
-_MOST_STEPS = 16
+_MOST_STEPS, _SQUEEZED = 16, 0.02
 _MOST_RATIO, _MOST_APART = 20, 3
 _MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
 
@@ -100,11 +100,11 @@ def register(
     fit = partial(_fit, source, target, pairs, frame, settings.seed, watcher)
     warp, jacobians, drift = fit(warp, plan, portion(progress, 0.05, 0.93))
     last = plan.stages[-1]
-    while (jacobians.min() <= 0 or drift > last.sigma / 2) and not plan.as_published and warp.steps < _MOST_STEPS:
+    while not plan.as_published and _needs_mending(warp.steps, jacobians.min(), drift / last.sigma):
         # The fit leant on its own coarseness. With shorter steps and a finer grid it ends a little elsewhere.
         iterations = 0 if watcher.stopped else min(_MENDING_ITERATIONS, len(watcher.losses))
         last = replace(last, steps=2 * last.steps, grid=max(last.grid, _MENDING_GRID), iterations=iterations)
-        warp, jacobians, drift = fit(warp, replace(plan, stages=(last,)), portion(progress, 0.93, 0.93))
+        warp, jacobians, drift = fit(warp, replace(plan, stages=(last,), overrun=1), portion(progress, 0.93, 0.93))
 
     moved = warp.carry(source, progress=portion(progress, 0.93, 0.97))
     progress(0.97, "Measuring the fit")
@@ -192,6 +192,12 @@ def _fit(
         jacobians,
         np.quantile(np.linalg.norm(frame.apply(places[: len(chosen)]) - after[chosen], axis=1), 0.99),
     )
+
+
+def _needs_mending(steps: int, least_jacobian: float, drift_in_sigmas: float) -> bool:
+    # Few steps can squeeze that hard only by nearly folding, and may fold between the probes.
+    nearly_folded = least_jacobian <= (_SQUEEZED if steps < 4 else 0)
+    return steps < _MOST_STEPS and (nearly_folded or drift_in_sigmas > 0.5)
 
 
 def _check_overlap(source: Shape, target: Shape, alignment: Similarity) -> None:

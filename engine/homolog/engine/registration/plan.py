@@ -42,6 +42,8 @@ class Plan:
     metrics: tuple[Metric, ...] = ("normal-cycle", "varifold")
     boundary_weight: float = 0.5
     m: int = 0
+    overrun: float = 4
+    """How many times its iterations a stage may take while its loss still falls fast."""
     power: float = 0.5
     """Momenta are K^-power times what is optimised."""
     scheme: Scheme = "midpoint"
@@ -55,6 +57,7 @@ PRESETS: dict[Preset, Plan] = {
         widths=(0.05, 0.11, 0.25),
         stages=(Stage(0.15, 10, 3_000, 1.0), Stage(0.07, 12, 6_000, 1.0), Stage(0.036, 16, 12_000, 1.25)),
         most_points=3_000,
+        overrun=2,
     ),
     "default": Plan(
         widths=(0.02, 0.07, 0.25),
@@ -68,18 +71,18 @@ PRESETS: dict[Preset, Plan] = {
         most_points=10_000,
     ),
     "fine": Plan(
-        widths=(0.01, 0.03, 0.09, 0.25),
+        widths=(0.012, 0.033, 0.09, 0.25),
         weights=(0.4, 0.55, 0.75, 1),
         stages=(
-            Stage(0.15, 20, 4_000, 0.6, 3),
-            Stage(0.07, 30, 8_000, 0.6, 3),
-            Stage(0.036, 40, 20_000, 0.8, 3),
-            Stage(0.022, 50, 40_000, 1.0, 3),
-            Stage(0.012, 60, 120_000, 1.25, 3),
-            Stage(0.008, 40, 300_000, 1.25, 3),
+            Stage(0.15, 16, 4_000, 0.6, 3),
+            Stage(0.07, 24, 8_000, 0.6, 3),
+            Stage(0.036, 30, 20_000, 0.8, 3),
+            Stage(0.022, 40, 40_000, 1.0, 3),
+            Stage(0.013, 40, 100_000, 1.25, 3),
+            Stage(0.009, 40, 200_000, 1.25, 3),
         ),
         data_weight=2e5,
-        most_points=40_000,
+        most_points=30_000,
         finest_sigma=0.45,
     ),
     # And here they are in the files' units.
@@ -93,6 +96,7 @@ PRESETS: dict[Preset, Plan] = {
         boundary_weight=1,
         m=10_000,
         scheme="euler",
+        overrun=1,
         as_published=True,
     ),
 }
@@ -202,7 +206,9 @@ def with_iterations(plan: Plan, iterations: int | None) -> Plan:
         return plan
     ends = np.cumsum([0, *(stage.iterations for stage in plan.stages)])
     counts = np.diff(np.round(ends * iterations / ends[-1])).astype(int).tolist()
-    return replace(plan, stages=tuple(replace(each, iterations=n) for each, n in zip(plan.stages, counts, strict=True)))
+    return replace(
+        plan, overrun=1, stages=tuple(replace(each, iterations=n) for each, n in zip(plan.stages, counts, strict=True))
+    )
 
 
 def _metrics(settings: RegistrationSettings, plan: Plan, source: Shape, target: Shape) -> tuple[Metric, ...]:

@@ -34,7 +34,7 @@ class FlowKernel:
         def total(scales: range) -> list[Tensor]:
             jets = [points.new_zeros(TERMS[order], len(sources[0][1][0]), points.shape[1]) for points, order in queries]
             for scale in scales:
-                field = self.summations[scale].field(sources, self.weights[scale])
+                field = self.summations[scale].passing_field(sources, self.weights[scale])
                 for (points, _), jet in zip(queries, jets, strict=True):
                     field(points, jet)
             return jets

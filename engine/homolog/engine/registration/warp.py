@@ -28,6 +28,8 @@ from homolog.engine.storage import PathLike, open_archive, save_archive
 
 FORMAT, FORMAT_VERSION = "warp", 1
 _REACH = 6.0
+_CELLS, _CELLS_PER_UNIT = (2.0, 4.0), 70
+"""For each width. The narrow ones have the costly grids, and move points least."""
 _INVERSE_TOLERANCE, _INVERSE_ITERATIONS = 2e-6, 30
 
 
@@ -175,10 +177,13 @@ class Warp:
         """For `count` points in the box `wanted`. Grids stop where the kernel has died away."""
         summations = []
         for width in np.multiply(self.widths, self._frame.scale):
+            cells = np.clip(_CELLS_PER_UNIT * width, *_CELLS)
             reached = wanted.clip(sources[0] - _REACH * width, sources[1] + _REACH * width)
             box = np.array([np.minimum(reached[0], sources[0]), np.maximum(reached[1], sources[1])])
             pairs = 10 * count * len(self.points)
-            summations.append(choose_summation(width, box, pairs, channels=GROUP, device=choose_device(self.device)))
+            summations.append(
+                choose_summation(width, box, pairs, channels=GROUP, device=choose_device(self.device), cells=cells)
+            )
         return FlowKernel(summations, self.weights)
 
     @cached_property
