@@ -38,7 +38,7 @@ class GridSum:
         return self._gatherer(self._blur(self._spread(sources)))
 
     def passing_field(self, sources: Sequence[Source], weight: float) -> Field:
-        """The field times `weight`, valid until the next call. Fresh memory for a large grid costs more than its sum."""
+        """The field times `weight`, valid until the next call. Fresh memory for a large grid would cost more."""
         self._reused = self._spread(sources, None if self._reused is None else self._reused.zero_())
         return self._gatherer(self._blur(self._reused, weight))
 

@@ -77,9 +77,7 @@ def pose_problem(
     plan: Plan, points: Floats, landmarks: tuple[Floats, Floats] | None, seed: int, device: torch.device
 ) -> Problem:
     columns = as_columns(points, device)
-    precondition = (
-        torch.clone if plan.as_published else Preconditioner(columns, plan.widths, plan.weights, plan.power, seed)
-    )
+    precondition = torch.clone if plan.as_published else Preconditioner(columns, plan.widths, plan.weights, seed)
     starts, goals = landmarks or (points[:0], points[:0])
     return Problem(plan, columns, precondition, (as_columns(starts, device), as_columns(goals, device)), seed)
 

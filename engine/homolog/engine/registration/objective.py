@@ -23,7 +23,6 @@ _MARGIN = np.array([[-0.06], [0.06]])
 _WIDER_CELLS = 1.8
 _CLOSE = 0.13
 """A root mean squared gap, in sigmas, that the next stage can take over from."""
-LANDMARK_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ class Objective:
                 if strain:
                     loss = loss + stage.stiffness * strain(moved)
                 if goals.numel():
-                    loss = loss + LANDMARK_WEIGHT * (landmarks - goals).square().sum(0).mean()
+                    loss = loss + (landmarks - goals).square().sum(0).mean()
                 [gradient] = torch.autograd.grad(loss, coordinates)
             reached = extremes(geodesic.passengers, *(part for q, _, x in geodesic.visited[1:] for part in (q, x)))
             return torch.cat([loss.detach()[None], reached.flatten(), gradient]), moved.detach()

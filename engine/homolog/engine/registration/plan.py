@@ -44,8 +44,6 @@ class Plan:
     m: int = 0
     overrun: float = 4
     """How many times its iterations a stage may take while its loss still falls fast."""
-    power: float = 0.5
-    """Momenta are K^-power times what is optimised."""
     scheme: Scheme = "midpoint"
     as_published: bool = False
     """Absolute weights, the whole meshes, no preconditioner, and no mending of folds."""
@@ -79,7 +77,7 @@ PRESETS: dict[Preset, Plan] = {
             Stage(0.036, 30, 20_000, 0.8, 3),
             Stage(0.022, 40, 40_000, 1.0, 3),
             Stage(0.013, 40, 100_000, 1.25, 3),
-            Stage(0.009, 40, 200_000, 1.25, 3),
+            Stage(0.009, 80, 200_000, 1.25, 3),
         ),
         data_weight=2e5,
         most_points=30_000,
@@ -101,12 +99,11 @@ PRESETS: dict[Preset, Plan] = {
     ),
 }
 _THINNEST = 0.2
-_WIDEST_SIGMA = 0.6
+_WIDEST_SIGMA = 0.5
 _TYPICAL_AREA = 4.0
 _LEAST_STAGES = 3
 _CHANGE_OF_POSE = 0.15
-STEPS, GRID, WIDTH, LESS, POWER = 3, 1.5, 0.035, 10, 0.3
-LEAD_SIGMA, LEAD, MORE, STIFF, SOFTEN = 0.5, 6, 1, 0.01, 0.15
+_STIFFNESS, _LIMB_WIDTH = 0.07, 0.035
 
 
 def unit_frame(shape: Shape) -> Similarity:
@@ -174,21 +171,14 @@ def _for_meshing(plan: Plan, edge_length: float) -> Plan:
 def _for_change_of_pose(plan: Plan) -> Plan:
     """Limbs have to swing far: the landmarks lead them, and stiffness brings along what lies between.
 
-    So long a geodesic magnifies every error, and needs finer grids, shorter steps and a gentler preconditioner.
+    So long a geodesic magnifies every error, and needs finer grids and shorter steps.
     """
-    lead = replace(plan.stages[0], sigma=LEAD_SIGMA, iterations=LEAD * plan.stages[0].iterations)
+    lead = replace(plan.stages[0], sigma=_WIDEST_SIGMA, iterations=6 * plan.stages[0].iterations)
     stages = tuple(
-        replace(
-            stage,
-            steps=STEPS * stage.steps,
-            grid=GRID,
-            iterations=int(MORE * stage.iterations),
-            stiffness=STIFF * min(1, stage.sigma / SOFTEN),
-        )
-        for stage in (lead, *plan.stages)
+        replace(each, steps=2 * each.steps, grid=plan.stages[-1].grid, stiffness=_STIFFNESS * min(each.sigma, 0.15))
+        for each in (lead, *plan.stages)
     )
-    widths = (max(plan.widths[0], WIDTH), *plan.widths[1:])
-    return replace(plan, stages=stages, widths=widths, data_weight=plan.data_weight / LESS, power=POWER)
+    return replace(plan, stages=stages, widths=(max(plan.widths[0], _LIMB_WIDTH), *plan.widths[1:]))
 
 
 def for_gap(plan: Plan, gap: float) -> Plan:

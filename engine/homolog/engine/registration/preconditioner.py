@@ -12,11 +12,9 @@ _RANK = 400
 
 
 class Preconditioner:
-    """Multiplies by K^-power, up to a factor, on the kernel's top eigenvectors as a Nystrom sketch finds them."""
+    """Multiplies by K^(-1/2), up to a factor, on the kernel's top eigenvectors as a Nystrom sketch finds them."""
 
-    def __init__(
-        self, points: Tensor, widths: Sequence[float], weights: Sequence[float], power: float, seed: int
-    ) -> None:
+    def __init__(self, points: Tensor, widths: Sequence[float], weights: Sequence[float], seed: int) -> None:
         count = points.shape[1]
         chosen = torch.tensor(np.random.default_rng(seed).permutation(count)[:_RANK], device=points.device)
         columns = points.new_zeros(len(chosen), count)
@@ -28,7 +26,7 @@ class Preconditioner:
         spectrum = spectrum.clamp(min=1e-6 * spectrum[-1])
         self._vectors = (mixtures * spectrum.rsqrt()).T @ sketch
         floor = spectrum[len(spectrum) // 4].clamp(min=0.1 * weights[0])
-        self._shrinkage = (floor / (spectrum + floor)) ** power - 1
+        self._shrinkage = (floor / (spectrum + floor)).sqrt() - 1
 
     def __call__(self, coordinates: Tensor) -> Tensor:
         shrunk: Tensor = torch.addmm(coordinates, coordinates @ self._vectors.T * self._shrinkage, self._vectors)
