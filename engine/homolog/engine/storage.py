@@ -69,17 +69,23 @@ def save_archive(path: PathLike, kind: str, version: int, arrays: Mapping[str, A
 
 
 @contextmanager
-def open_npz(path: PathLike, what: str) -> Iterator[Mapping[str, Any]]:
-    """Yield the arrays of an .npz. A missing, malformed or pickled one, met in the block, is reported as damage."""
+def reading(path: PathLike, what: str) -> Iterator[None]:
+    """Report a missing file, or a malformed entry met in the block, as the file's fault."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            yield archive
+        yield
     except HomologError:
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except DAMAGE as error:
         raise InputError(f"{path}: damaged, or not a {what} ({error})") from error
+
+
+@contextmanager
+def open_npz(path: PathLike, what: str) -> Iterator[Mapping[str, Any]]:
+    """Yield the arrays of an .npz. A missing, malformed or pickled one, met in the block, is reported as damage."""
+    with reading(path, what), Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        yield archive
 
 
 @contextmanager

@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from homolog.engine.errors import HomologError, InputError
+from homolog.engine.errors import InputError
 from homolog.engine.formats import load, load_landmarks, write_csv
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import Device, RegistrationSettings
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.storage import DAMAGE, PathLike, atomic_write, check_version
+from homolog.engine.storage import PathLike, atomic_write, check_version, reading
 
 if TYPE_CHECKING:
     from homolog.engine.populations.modes import Atlas
@@ -157,13 +157,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 @contextmanager
 def open_json(path: Path, kind: str, version: int = FORMAT_VERSION) -> Iterator[dict[str, Any]]:
     """Yield what `write_json` stored. A missing or malformed entry, met in the block, is reported as damage."""
-    try:
+    with reading(path, f"Homolog {kind}"):
         stored = json.loads(path.read_bytes())
         check_version(path, kind, stored["format_version"], version)
         yield stored
-    except HomologError:
-        raise
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
-    except DAMAGE as error:
-        raise InputError(f"{path}: damaged, or not a Homolog {kind} ({error!r})") from error
