@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +11,7 @@ from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
 from homolog.engine.shapes.mesh import Convention, Mesh, without_normals
 from homolog.engine.shapes.repair import placed, repair
-
-if TYPE_CHECKING:  # It brings numba, which the first window does not wait for.
-    from homolog.engine.shapes.topology import Edges
+from homolog.engine.shapes.topology import Edges, find_edges
 
 Kind: TypeAlias = Literal["surface", "curve", "points"]
 
@@ -89,9 +87,7 @@ class Shape:
         return float(np.ptp(self.bounds, axis=0).max())
 
     @cached_property
-    def edges(self) -> "Edges":
-        from homolog.engine.shapes.topology import find_edges
-
+    def edges(self) -> Edges:
         return find_edges(self.triangles, self.segments, len(self.vertices))
 
     @property
@@ -100,9 +96,10 @@ class Shape:
 
     @cached_property
     def triangle_areas(self) -> Floats:
-        from homolog.engine.shapes.topology import triangle_areas
-
-        return triangle_areas(self.vertices, self.triangles)
+        a, b, c = (self.vertices.take(corner, axis=0) for corner in self.triangles.T)
+        (ux, uy, uz), (vx, vy, vz) = (b - a).T, (c - a).T
+        areas: Floats = np.sqrt((uy * vz - uz * vy) ** 2 + (uz * vx - ux * vz) ** 2 + (ux * vy - uy * vx) ** 2) / 2
+        return areas
 
     @property
     def area(self) -> float:
