@@ -19,9 +19,20 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial.transform import Rotation
 
-from homolog.engine import CompressionSettings, RegistrationSettings, Shape, load, rank_control_points, register, save
+from homolog.engine import (
+    CompressionSettings,
+    Landmarks,
+    RegistrationSettings,
+    Shape,
+    load,
+    rank_control_points,
+    register,
+    save,
+)
 from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.subdivision import subdivide
 from homolog.resources import SAMPLES
@@ -117,7 +128,7 @@ def large():
     for path in igea_case():
         shape = load(path)
         for _ in range(2):
-            shape = subdivide(shape, 0, 7 * len(shape.triangles))
+            shape = subdivide(shape, 0, 4 * len(shape.triangles))
         paths.append(saved(shape, f"large-{path.stem}.ply"))
     time_registration(f"Igea, {len(shape.triangles):,} triangles", *paths, scored=False, align="none")
 
@@ -151,11 +162,31 @@ def others():
     time_registration("surface to cloud", data / "pairs/hippo_source.ply", cloud, scored=False)
 
 
+def cats():
+    """Twelve landmarks, each the farthest along the surface from those before, guide the cat to each of its poses."""
+    *poses, source = map(load, sorted((options.shared / "data/poses/cat").glob("*.ply")))
+    ends, count = source.edges.ends, len(source.vertices)
+    graph = sparse.csr_matrix(
+        (np.linalg.norm(np.diff(source.vertices[ends], axis=1)[:, 0], axis=1), ends.T), (count,) * 2
+    )
+    chosen = [np.linalg.norm(source.vertices - source.vertices.mean(axis=0), axis=1).argmax()]
+    while len(chosen) < 12:
+        chosen.append(csgraph.dijkstra(graph, False, chosen, min_only=True).argmax())
+    for target in poses:
+        marks = [Landmarks.from_rows(None, shape.vertices[chosen]) for shape in (source, target)]
+        settings = RegistrationSettings(device=options.device)
+        result = register(source, target, settings, source_landmarks=marks[0], target_landmarks=marks[1])
+        error = np.linalg.norm(result.moved.vertices - target.vertices, axis=1).mean() / target.area**0.5
+        print(
+            f"{target.name}: {error:.2%} of sqrt(area) in {result.report.seconds:.0f} s, good fit {result.report.good_fit}"
+        )
+
+
 def baseline():
     print("paper_keops.py:", yardstick("paper_keops.py", *(path.with_suffix(".npz") for path in igea_case())))
 
 
-PARTS = {part.__name__: part for part in (hippo, igea, fine, large, compression, others, baseline)}
+PARTS = {part.__name__: part for part in (hippo, igea, fine, large, compression, others, cats, baseline)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

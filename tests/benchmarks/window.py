@@ -25,7 +25,6 @@ from PySide6.QtCore import Qt, QTimer
 from homolog.app.cli.main import rest_idle_threads
 from homolog.engine.formats import load, save
 from homolog.engine.shapes.decimation import decimate
-from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
 from tests.app.window.driver import User, pause, start_display
 
@@ -241,31 +240,7 @@ def cycles(user, _, folder):
             print(f"cycle {cycle}: {megabytes:.0f} MB, {process.num_threads()} threads, {user.actors()} actors")
 
 
-def cats(user, *_):
-    """Twelve landmarks, each the farthest from those before, guide the reference cat to each of its poses."""
-    folder = IGEA.parents[1] / "poses" / "cat"
-    if not folder.is_dir():
-        print(f"skipped: {folder} is not there")
-        return
-    *poses, reference = sorted(folder.glob("*.ply"))
-    for pose in poses:
-        user.workspace.sessions.new()
-        user.drop(reference, pose)
-        source, target = user.document.items
-        vertices, truth = source.shape.original.vertices, target.shape.original.vertices
-        chosen = [np.linalg.norm(vertices - vertices.mean(axis=0), axis=1).argmax()]
-        while len(chosen) < 12:
-            chosen.append(np.linalg.norm(vertices[:, None] - vertices[chosen], axis=2).min(axis=1).argmax())
-        document = user.document
-        for item, points in ((source, vertices), (target, truth)):
-            document = document.with_items([item.key], landmarks=Landmarks.from_rows(None, points[chosen]))
-        user.store.edit("Landmarks", document)
-        user.do("register.start")
-        errors = np.linalg.norm(user.document.result.shape.original.vertices - truth, axis=1)
-        print(f"{pose.stem}: mean error {100 * errors.mean() / target.shape.area**0.5:.2f} % of sqrt(area)")
-
-
-PARTS = {part.__name__: part for part in (startup, responsiveness, frames, sliders, cycles, cats)}
+PARTS = {part.__name__: part for part in (startup, responsiveness, frames, sliders, cycles)}
 
 
 def main():
