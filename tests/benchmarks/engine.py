@@ -8,6 +8,7 @@ WORK holds the Igea case. A machine without VTK needs it made elsewhere and copi
 """
 
 import argparse
+import io
 import json
 import os
 import statistics
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import cache
 from pathlib import Path
 
@@ -177,16 +179,41 @@ def cats():
         settings = RegistrationSettings(device=options.device)
         result = register(source, target, settings, source_landmarks=marks[0], target_landmarks=marks[1])
         error = np.linalg.norm(result.moved.vertices - target.vertices, axis=1).mean() / target.area**0.5
-        print(
-            f"{target.name}: {error:.2%} of sqrt(area) in {result.report.seconds:.0f} s, good fit {result.report.good_fit}"
-        )
+        print(f"{target.name}: {error:.2%} of sqrt(area), {result.report.seconds:.0f} s", *result.report.warnings[:1])
+
+
+def commands():
+    """Each command as a whole process, and then again in this one, which is about what the API call costs."""
+    from homolog.app.cli.main import main
+
+    data, out = options.shared / "data", options.work
+    cloud = saved(Shape.from_arrays(load(data / "skulls/B6C3F1.ply").vertices), "skull-cloud.ply")
+    for path in (data / "teeth/003.off", data / "skulls/B6C3F1.ply", data / "curves/1734350788.swc", cloud):
+        shape = load(path)
+        other = saved(shape.moved_to(shape.original.vertices * [1.05, 1, 0.97]), "other.npz")
+        lines = [
+            ["info", path],
+            ["distance", path, other],
+            ["compress", path, "-o", out / "c.npz", "--force"],
+            ["register", path, other, "-o", out / "fit", "--force"],
+            ["warp", out / "fit/warp.npz", other, "--inverse", "-o", out / "back.npz", "--force"],
+            ["render", path, "-o", out / "picture.png", "--force"],
+        ] + [["signature", path, "-o", out / "s.npz", "--force"]] * (shape.kind != "curve")
+        print(shape)
+        for line in lines:
+            start = time.perf_counter()
+            subprocess.run([Path(sys.executable).with_name("homolog"), *line], check=True, capture_output=True)
+            middle = time.perf_counter()
+            with suppress(SystemExit), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                main(list(map(str, line)))
+            print(f"  {line[0]}: {middle - start:.1f} s, {time.perf_counter() - middle:.2f} s in process")
 
 
 def baseline():
     print("paper_keops.py:", yardstick("paper_keops.py", *(path.with_suffix(".npz") for path in igea_case())))
 
 
-PARTS = {part.__name__: part for part in (hippo, igea, fine, large, compression, others, cats, baseline)}
+PARTS = {part.__name__: part for part in (hippo, igea, fine, large, compression, others, cats, commands, baseline)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
