@@ -63,9 +63,10 @@ def keops_fault() -> str | None:
     """Why the GPU's direct sums do not run, or None. KeOps imports even where it cannot compile."""
 
     def kernel_at_zero() -> torch.Tensor:
-        point = torch.ones(3, 2, device="cuda")
-        sums: torch.Tensor = _gpu_module("direct_keops").Sources(point, point[None], 1.0).sum_at(point, 1)
-        return sums.mean() / 2
+        points = torch.ones(3, 64, device="cuda")
+        sources = _gpu_module("direct_keops").Sources(points, points[None], 1.0)
+        # Few queries and many take different schemes.
+        return torch.cat([sources.sum_at(points[:, :count], 1) for count in (2, 64)], 2).mean() / 64
 
     return cuda_fault() or _prove("KeOps", kernel_at_zero)
 

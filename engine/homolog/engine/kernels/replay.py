@@ -1,7 +1,9 @@
 """Recording a computation once and replaying it, since small GPU kernels take longer to launch than to run."""
 
+import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeAlias
 
@@ -30,17 +32,30 @@ class _Recording:
             stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(stream):
                 compute(self._argument)  # Compiling and first allocations cannot be recorded.
-                self._graph.capture_begin(capture_error_mode="thread_local")
-                try:
-                    self._results = compute(self._argument)
-                finally:
-                    self._graph.capture_end()
+                with _without_collection():
+                    self._graph.capture_begin(capture_error_mode="thread_local")
+                    try:
+                        self._results = compute(self._argument)
+                    finally:
+                        self._graph.capture_end()
             torch.cuda.current_stream().wait_stream(stream)
 
     def __call__(self, value: Tensor) -> tuple[Tensor, ...]:
         self._argument.copy_(value)
         self._graph.replay()
         return self._results
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Freeing an abandoned graph would spoil the one being recorded."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache

@@ -62,8 +62,8 @@ def distance(
                 raise InputError(f"a compression holds only at its own sigma, {side.sigma:.9g}, not at {sigma}")
             if metric not in ("auto", side.metric):
                 raise InputError(f"a compression holds only in its own metric, {side.metric}, not in {metric}")
-            sigma, metric = side.sigma, side.metric
-    width = resolve_sigma(DEFAULT_SIGMA if sigma is None else sigma, size or float(sigma or 1))
+            sigma, metric, size = side.sigma, side.metric, max(size, side.sigma)
+    width = resolve_sigma(DEFAULT_SIGMA if sigma is None else sigma, size)
     chosen, where, origin = choose_metric(metric, *shapes), choose_device(device), places[0].mean(axis=0)
     first, second = (
         measure_of(side, chosen, width, origin, where)

@@ -43,6 +43,8 @@ def join(parts: Sequence[Measure]) -> Measure:
 
 def resolve_sigma(sigma: Length, size: float) -> float:
     """Sigma in file units. Far outside the shape's own scale, rounding would swamp the sums."""
+    if not size > 0:
+        raise InputError("a single point has no shape to measure")
     value = resolve_length(sigma, size)
     low, high = (bound * size for bound in _SIGMA_RANGE)
     if not low <= value <= high:
