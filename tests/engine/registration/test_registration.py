@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from homolog.engine.errors import Cancelled, DeviceError, InputError
-from homolog.engine.registration import Warp, align, fitting, register
+from homolog.engine.registration import Similarity, Warp, align, fitting, register
 from homolog.engine.registration.comparison import aligned_distance
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
@@ -96,6 +96,14 @@ def test_the_inverse_undoes_the_warp(fitted, time):
     there = fitted.warp.apply(points, time)
     np.testing.assert_allclose(fitted.warp.apply(there, time, inverse=True)[:-1], points[:-1], atol=1e-4)
     assert np.isnan(there[-1]).all()
+
+
+def test_the_inverse_holds_where_the_warp_squeezes_hard():
+    points = np.array([[-0.3, 0, 0], [0.3, 0, 0]])
+    warp = Warp(alignment=Similarity(), points=points, momenta=-4 * points, widths=(0.2,), weights=(1,), steps=3)
+    places, jacobians = warp.probe(probes := np.random.default_rng(0).uniform(-0.6, 0.6, (5_000, 3)))
+    assert 0 < jacobians.min() < 0.1
+    np.testing.assert_allclose(warp.apply(places, inverse=True), probes, atol=1e-4)
 
 
 def test_the_trajectory_runs_from_the_alignment_to_the_fit(fitted):

@@ -30,7 +30,7 @@ FORMAT, FORMAT_VERSION = "warp", 1
 _REACH = 6.0
 _CELLS, _CELLS_PER_UNIT = (2.0, 4.0), 70
 """For each width. The narrow ones have the costly grids, and move points least."""
-_INVERSE_TOLERANCE, _INVERSE_ITERATIONS = 2e-6, 30
+_INVERSE_TOLERANCE, _INVERSE_ITERATIONS = 2e-5, 30
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -108,7 +108,7 @@ class Warp:
         """Where (n, 3) source points go, and the local change of volume at each, without the alignment's scale."""
         start = self.alignment.apply(_as_points(points))
         first = self._to_unit(start)
-        state = torch.cat([first, torch.eye(3, device=first.device)[..., None].expand(3, 3, len(start))])
+        state = _with_tangents(first)
         for index in range(self.steps):
             progress(index / self.steps, "Checking for folds")
             state = self._advance(state, index)
@@ -221,13 +221,17 @@ class Warp:
         return advance(state, rates[0], _second(rates), 1 / self.steps, part)
 
     def _undo(self, state: Tensor, index: int, part: float) -> Tensor:
-        """Solve for what `_advance` takes to `state`. A step backwards nearly undoes one, so it steers the search."""
+        """Solve for what `_advance` takes to `state`, by Newton's method from a step backwards."""
         rate = self._rates(index)[-1]
-        guess = goal = advance(state, rate, rate, -part / self.steps)
+        guess = advance(state, rate, rate, -part / self.steps)
+        longest = min(self.widths) * self._frame.scale / 2  # Beyond that, the Jacobian says little.
         for _ in range(_INVERSE_ITERATIONS if state.numel() else 0):
-            correction = goal - advance(self._advance(guess, index, part), rate, rate, -part / self.steps)
-            guess = guess + correction
-            if correction.abs().max() < _INVERSE_TOLERANCE:
+            place, a, b, c = self._advance(_with_tangents(guess), index, part)
+            adjugate = torch.linalg.cross(torch.stack([b, c, a]), torch.stack([c, a, b]), dim=1)
+            correction = (adjugate * (state - place)).sum(1) / (adjugate[0] * a).sum(0).clamp(min=1e-6)
+            lengths = correction.square().sum(0).sqrt()
+            guess = guess + correction * (longest / lengths.clamp(min=longest))
+            if lengths.max() < _INVERSE_TOLERANCE:
                 break
         return guess
 
@@ -240,6 +244,11 @@ def _as_points(points: ArrayLike) -> Floats:
     if array.ndim != 2 or array.shape[1] != 3:
         raise InputError(f"points must have the shape (n, 3), not {array.shape}")
     return array
+
+
+def _with_tangents(places: Tensor) -> Tensor:
+    """The state from which a flow also gives its Jacobian's columns."""
+    return torch.cat([places, torch.eye(3, device=places.device)[..., None].expand(3, 3, places.shape[2])])
 
 
 def _second(rates: list[Rate]) -> Rate | None:
