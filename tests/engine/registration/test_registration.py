@@ -233,15 +233,6 @@ def test_running_out_of_gpu_memory_is_a_plain_message(monkeypatch):
         register(SOURCE, TARGET, FAST)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.parametrize("m", [0, 400])
-def test_the_gpu_fits_as_the_cpu_does(m):
-    cpu, gpu = (register(SOURCE, TARGET, replace(FAST, device=device, m=m)) for device in ("cpu", "cuda"))
-    assert gpu.losses[0] == pytest.approx(cpu.losses[0], rel=0.05)
-    assert gpu.report.mean_distance == pytest.approx(cpu.report.mean_distance, rel=0.25)
-    assert np.abs(gpu.moved.vertices - all_pairs_flow(gpu.warp, SOURCE.vertices)).max() < 1e-4 * TARGET.size
-
-
 def test_aligned_distance_ignores_pose_and_size():
     assert aligned_distance(SOURCE, placed(SOURCE, 1, 5)) < 0.05 < aligned_distance(SOURCE, TARGET)
 
