@@ -1,7 +1,13 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import torch
 
 import homolog.engine
+from homolog.engine.compiled import kernel
+from homolog.engine.kernels.devices import many_small_steps
 
 FROM_ARRAYS = """
 import sys
@@ -21,3 +27,30 @@ def test_every_public_name_can_be_imported():
 def test_a_whole_fit_runs_from_arrays_without_vtk_or_qt(pytestconfig):
     run = subprocess.run([sys.executable, "-c", FROM_ARRAYS], capture_output=True, text=True, cwd=pytestconfig.rootpath)
     assert run.stdout == "20 True\n", run.stderr
+
+
+def test_overlapping_fits_give_torch_its_threads_back():
+    def in_new_thread(work):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(work).result()
+
+    usual = torch.get_num_threads()
+    first, second = many_small_steps(), many_small_steps()
+    torch.set_num_threads(3)
+    with ThreadPoolExecutor(1) as other:
+        with first:
+            other.submit(second.__enter__).result()
+            with many_small_steps():
+                pass
+            assert torch.get_num_threads() == 1
+        other.submit(second.__exit__, None, None, None).result()
+    assert (torch.get_num_threads(), in_new_thread(torch.get_num_threads)) == (3, 3)
+    torch.set_num_threads(usual)
+
+
+def test_kernels_run_where_no_cache_can_be_written(monkeypatch):
+    def refuse(_):
+        raise PermissionError
+
+    monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", refuse)
+    assert kernel(lambda x: 2 * x)(21) == 42

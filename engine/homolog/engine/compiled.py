@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import pairwise
 from typing import Any, ParamSpec, TypeVar, cast
@@ -26,16 +26,17 @@ _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
 _pools: dict[int, ThreadPoolExecutor] = {}
 
 
-def kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def kernel(function: Callable[Parameters, Result], **options: bool) -> Callable[Parameters, Result]:
     """Compile at first use, and keep the result on disk."""
-    compile_ = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Callable[Parameters, Result], compile_(function))
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # Neither the install nor the home folder can be written, as in some containers.
+        compiled.enable_caching()
+    return cast(Callable[Parameters, Result], compiled)
 
 
 def bare_kernel(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """A kernel that allocates nothing, and so is spared the reference counting on every array that it passes on."""
-    compile_ = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy", _nrt=False)
-    return cast(Callable[Parameters, Result], compile_(function))
+    return kernel(function, _nrt=False)
 
 
 def inlined(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
@@ -14,6 +15,10 @@ from homolog.engine.compiled import CORES
 from homolog.engine.errors import DeviceError
 from homolog.engine.kernels import direct_cpu, grid_cpu
 from homolog.engine.settings import Device, check_choice
+
+_narrowing = threading.Lock()
+_usual_threads: dict[int, int] = {}
+"""For each thread that is taking small steps, the count that torch gets back afterwards."""
 
 
 def choose_device(device: Device = "auto") -> torch.device:
@@ -87,14 +92,25 @@ def plain_memory_errors() -> Iterator[None]:
 @contextmanager
 def many_small_steps() -> Iterator[None]:
     """Set the CPU up for thousands of short operations, which the engine shares among the cores itself."""
-    # Freeing one large block makes glibc keep and reuse smaller ones, in place of mapping fresh pages for each grid.
-    np.empty(31 << 20, np.uint8)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    thread = threading.get_ident()
+    if thread in _usual_threads:
+        yield
+        return
+    reuse_freed_memory()
+    with _narrowing:
+        # A thread that first uses torch now inherits another's count of one, and must not make that the default.
+        _usual_threads[thread] = max([torch.get_num_threads(), *_usual_threads.values()])
+        torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        with _narrowing:
+            torch.set_num_threads(_usual_threads.pop(thread))
+
+
+def reuse_freed_memory() -> None:
+    """Freeing one large block makes glibc keep and reuse smaller ones, in place of mapping fresh pages for each."""
+    np.empty(31 << 20, np.uint8)
 
 
 def _gpu_module(name: str) -> Any:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from homolog.engine.errors import Cancelled, HomologError, InputError
+from homolog.engine.kernels.devices import reuse_freed_memory
 from homolog.engine.progress import Progress, silent
 from homolog.engine.signatures.examples import Batch, Examples
 from homolog.engine.signatures.losses import pose_leak, siamese_loss
@@ -78,6 +79,7 @@ def optimise(
     checkpoint: Checkpoint | None = None,
 ) -> float:
     """AdamW over one cycle of the learning rate. Each step has its own seed, so a resumed run ends as if unbroken."""
+    reuse_freed_memory()
     network.to(examples.device).train()
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
     step, seconds, last = 0, 0.0, math.nan
