@@ -69,7 +69,7 @@ def save_archive(path: PathLike, kind: str, version: int, arrays: Mapping[str, A
 
 
 @contextmanager
-def reading(path: PathLike, what: str) -> Iterator[None]:
+def reporting_damage(path: PathLike, what: str) -> Iterator[None]:
     """Report a missing file, or a malformed entry met in the block, as the file's fault."""
     try:
         yield
@@ -84,7 +84,11 @@ def reading(path: PathLike, what: str) -> Iterator[None]:
 @contextmanager
 def open_npz(path: PathLike, what: str) -> Iterator[Mapping[str, Any]]:
     """Yield the arrays of an .npz. A missing, malformed or pickled one, met in the block, is reported as damage."""
-    with reading(path, what), Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+    with (
+        reporting_damage(path, what),
+        Path(path).open("rb") as file,
+        np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+    ):
         yield archive
 
 

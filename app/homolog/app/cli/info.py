@@ -29,7 +29,7 @@ def info(
         "centroid": axes.centroid.tolist(),
         "axes": axes.axes.tolist(),
         "variances": axes.variances.tolist(),
-        "ambiguous_axes": sorted({axis + 1 for pair in axes.close_pairs for axis in pair}),
+        "ambiguous_axes": axes.ambiguous,
         "convention": shape.original.convention,
         "repairs": list(shape.repairs),
     }

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from homolog.app.state.fits import Fit, Party
 from homolog.app.state.items import Item
+from homolog.engine.formats import mesh_name
 from homolog.engine.settings import CompressionSettings, RegistrationSettings
 
 Files = list[tuple[str | None, str]]
@@ -30,7 +31,7 @@ def compress_line(item: Item, settings: CompressionSettings) -> tuple[str, list[
 
 
 def _shape_file(party: Party) -> tuple[str | None, str]:
-    return party.path, party.name + (".vtp" if party.drawable.shape.kind == "curve" else ".ply")
+    return party.path, mesh_name(party.name, party.drawable.shape)
 
 
 def _options(settings: CompressionSettings | RegistrationSettings) -> list[str]:

@@ -4,6 +4,7 @@ from homolog.engine.formats.archive import shape_from_arrays, shape_to_arrays
 from homolog.engine.formats.catalogue import LANDMARK_SUFFIXES, SHAPE_SUFFIXES, stem_of
 from homolog.engine.formats.landmarks import (
     is_landmark_file,
+    landmarks_on,
     load_landmarks,
     load_specimens,
     save_landmarks,
@@ -14,6 +15,7 @@ from homolog.engine.formats.shapes import (
     as_shape,
     find_shape_files,
     load,
+    mesh_name,
     prepare_to_load,
     save,
     writable_suffixes,
@@ -28,9 +30,11 @@ __all__ = [
     "as_shape",
     "find_shape_files",
     "is_landmark_file",
+    "landmarks_on",
     "load",
     "load_landmarks",
     "load_specimens",
+    "mesh_name",
     "prepare_to_load",
     "read_table",
     "save",

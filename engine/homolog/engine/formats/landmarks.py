@@ -79,6 +79,13 @@ def load_landmarks(path: PathLike, on: Shape | None = None, *, specimen: str | N
         return specimens[0] if on is None else place_on(specimens[0], on)
 
 
+def landmarks_on(shape: Shape, landmarks: Landmarks | PathLike | None) -> Landmarks | None:
+    """Landmarks, given as themselves or as a file, in the shape's convention."""
+    if landmarks is None or isinstance(landmarks, Landmarks):
+        return landmarks and landmarks.converted(shape.original.convention)
+    return load_landmarks(landmarks, on=shape)
+
+
 def save_landmarks(landmarks: Landmarks, path: PathLike) -> None:
     """Write .csv (`label,x,y,z`), Slicer's .mrk.json or .fcsv, .tps or .pts, atomically."""
     with naming(path), atomic_write(path) as draft:

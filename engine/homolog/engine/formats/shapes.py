@@ -71,6 +71,11 @@ def writable_suffixes(kind: Kind) -> tuple[str, ...]:
     return tuple(suffix for each in FORMATS if kind in each.holds for suffix in each.suffixes)
 
 
+def mesh_name(stem: str, shape: Shape) -> str:
+    """The name under which Homolog writes a shape when the user has chosen no format."""
+    return stem + (".vtp" if shape.kind == "curve" else ".ply")
+
+
 def save(shape: Shape, path: PathLike) -> None:
     """Write the file's own vertices, faces, colours and arrays, atomically, in the format that `path` names."""
     chosen = named_format(path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from homolog.engine.compression import Compression, compress
 from homolog.engine.errors import InputError
-from homolog.engine.formats import ShapeLike, save, write_csv
+from homolog.engine.formats import ShapeLike, mesh_name, save, write_csv
 from homolog.engine.populations.folder import Facts, Maker, check_folder, claimed, fill
 from homolog.engine.populations.inputs import Input, find_inputs, fingerprint
 from homolog.engine.populations.mean import Estimate, estimate_mean, most_typical, placed, shared_momenta, survey
@@ -18,7 +18,7 @@ from homolog.engine.populations.results import require_fitted, save_specimen, su
 from homolog.engine.populations.rims import away_from_rims
 from homolog.engine.populations.settings import DEFAULT_ROUNDS, SHOWN_DEVIATIONS, SHOWN_MODES, Workers
 from homolog.engine.populations.statistics import momentum_products, pairwise_distances, principal_scores
-from homolog.engine.populations.study import Specimen, Study, mesh_name
+from homolog.engine.populations.study import Specimen, Study
 from homolog.engine.populations.templates import Template
 from homolog.engine.populations.workers import open_crew
 from homolog.engine.progress import Progress, portion, silent

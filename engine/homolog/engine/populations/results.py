@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import save
+from homolog.engine.formats import mesh_name, save
 from homolog.engine.populations.folder import Facts, Filled
 from homolog.engine.populations.inputs import Input
 from homolog.engine.populations.landmarks import consensus, gather_landmarks, save_distances
 from homolog.engine.populations.outliers import flagged
-from homolog.engine.populations.study import Specimen, Study, StudyKind, mesh_name
+from homolog.engine.populations.study import Specimen, Study, StudyKind
 from homolog.engine.populations.templates import Template
 from homolog.engine.registration import Registration
 from homolog.engine.shapes.axes import principal_axes

@@ -12,7 +12,7 @@ from homolog.engine.formats import load, load_landmarks, write_csv
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import Device, RegistrationSettings
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.storage import PathLike, atomic_write, check_version, reading
+from homolog.engine.storage import PathLike, atomic_write, check_version, reporting_damage
 
 if TYPE_CHECKING:
     from homolog.engine.populations.modes import Atlas
@@ -144,10 +144,6 @@ class Study:
         )
 
 
-def mesh_name(stem: str, shape: Shape) -> str:
-    return stem + (".vtp" if shape.kind == "curve" else ".ply")
-
-
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     with atomic_write(path) as draft:
         text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, allow_nan=False)
@@ -157,7 +153,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 @contextmanager
 def open_json(path: Path, kind: str, version: int = FORMAT_VERSION) -> Iterator[dict[str, Any]]:
     """Yield what `write_json` stored. A missing or malformed entry, met in the block, is reported as damage."""
-    with reading(path, f"Homolog {kind}"):
+    with reporting_damage(path, f"Homolog {kind}"):
         stored = json.loads(path.read_bytes())
         check_version(path, kind, stored["format_version"], version)
         yield stored

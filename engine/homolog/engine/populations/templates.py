@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import ShapeLike, as_shape, load, load_landmarks, shape_to_arrays
+from homolog.engine.formats import ShapeLike, as_shape, landmarks_on, load, shape_to_arrays
 from homolog.engine.populations.inputs import fingerprint
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.landmarks import Landmarks
@@ -29,9 +29,7 @@ class Template:
         shape = load(shape, progress=progress) if isinstance(shape, str | os.PathLike) else replace(as_shape(shape))
         if not shape.size > 0:
             raise InputError(f"{shape.name}: a single point cannot be a template")
-        if isinstance(landmarks, Landmarks):
-            return cls(shape, landmarks.converted(shape.original.convention), files)
-        return cls(shape, None if landmarks is None else load_landmarks(landmarks, on=shape), files)
+        return cls(shape, landmarks_on(shape, landmarks), files)
 
     @property
     def digest(self) -> str:

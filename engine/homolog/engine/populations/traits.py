@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
@@ -65,5 +66,5 @@ def _rows_named(name: str, index: dict[str, list[int]]) -> list[int]:
 
 
 def _loose(name: str) -> str:
-    """A spreadsheet turns 007 into 7."""
-    return "~" + (name.lstrip("0") if name.isdecimal() and int(name) else name.casefold())
+    """A spreadsheet turns 007 into 7, and spaces and accents have several spellings."""
+    return "~" + (name.lstrip("0") if name.isdecimal() and int(name) else normalize("NFKC", name).casefold())

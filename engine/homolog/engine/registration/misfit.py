@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,11 +15,19 @@ from homolog.engine.kernels.sums import GRADIENT_COST, SquaredDistance, Summatio
 from homolog.engine.measures.measure import Measure
 from homolog.engine.measures.representations import NormalCycle, represent
 from homolog.engine.registration.plan import Plan
+from homolog.engine.settings import Metric
 from homolog.engine.shapes.shape import Shape
 
 _CELLS = 1.25
 _BENDING = 0.5
 """The normal cycle's weight beside the varifold's, once sigma has given them the same units."""
+
+
+class _Term(NamedTuple):
+    part: int
+    weight: float
+    distance: SquaredDistance
+    compress: Callable[[Measure], Measure]
 
 
 class Misfit:
@@ -34,43 +43,39 @@ class Misfit:
         self._representations = [
             represent(source, metric, sigma, device, plan.boundary_weight) for metric in plan.metrics
         ]
-        self._terms: list[Callable[[Measure], Tensor] | None] = []
-        self._factors: list[float] = []
+        self._terms: list[_Term] = []
         self.replayable = not plan.m
         bending = _BENDING * (sigma**2 if source.kind == "surface" else 0.1)
         vertices, target_vertices = as_columns(source.vertices, device), as_columns(target.vertices, device)
         cells = 2.0 if plan.as_published or plan.m else _CELLS
-        scale = 0.0
+        parts: list[tuple[Metric, Measure, Measure]] = []
         for metric, representation in zip(plan.metrics, self._representations, strict=True):
             if isinstance(representation, NormalCycle) and not plan.as_published:
                 representation.fade_slivers(vertices)
             goals = represent(target, metric, sigma, device, plan.boundary_weight)(target_vertices)
-            for part, goal in zip(representation(vertices), goals, strict=True):
-                self._factors.append(bending if metric == "normal-cycle" and not plan.as_published else 1.0)
-                if not part.n + goal.n:
-                    self._terms.append(None)
-                    continue
-                pairs = GRADIENT_COST * max(part.n, 1) * (part.n + goal.n)
-                summation = choose_summation(sigma, box, pairs, channels=len(goal.weights), device=device, cells=cells)
-                self.replayable &= isinstance(summation, GridSum)
-                goal = _packed(goal)
-                compress, compress_goal = (_compressor(side, plan.m, sigma, summation, seed) for side in (part, goal))
-                distance = SquaredDistance(summation, *compress_goal(goal))
-                self._terms.append(partial(_term, distance, compress))
-                scale += self._factors[-1] * float(distance(goal.centres[:, :0], goal.weights[:, :0]))
-        if not plan.as_published:
-            self._factors = [factor * sigma**2 / max(scale, 1e-3 * sigma**4) for factor in self._factors]
+            parts += [(metric, part, goal) for part, goal in zip(representation(vertices), goals, strict=True)]
+        scale = 0.0
+        for index, (metric, part, goal) in enumerate(parts):
+            if not part.n + goal.n:
+                continue
+            pairs = GRADIENT_COST * max(part.n, 1) * (part.n + goal.n)
+            summation = choose_summation(sigma, box, pairs, channels=len(goal.weights), device=device, cells=cells)
+            self.replayable &= isinstance(summation, GridSum)
+            goal = _packed(goal)
+            compress, compress_goal = (_compressor(side, plan.m, sigma, summation, seed) for side in (part, goal))
+            distance = SquaredDistance(summation, *compress_goal(goal))
+            weight = bending if metric == "normal-cycle" and not plan.as_published else 1.0
+            self._terms.append(_Term(index, weight, distance, compress))
+            scale += weight * float(distance(goal.centres[:, :0], goal.weights[:, :0]))
+        self._factor = 1.0 if plan.as_published else sigma**2 / max(scale, 1e-3 * sigma**4)
 
     def __call__(self, vertices: Tensor) -> Tensor:
         parts = [part for representation in self._representations for part in representation(vertices)]
         terms = [
-            factor * term(part) for factor, term, part in zip(self._factors, self._terms, parts, strict=True) if term
+            self._factor * weight * distance(*compress(_packed(parts[index])))
+            for index, weight, distance, compress in self._terms
         ]
         return sum(terms, vertices.sum() * 0)
-
-
-def _term(distance: SquaredDistance, compress: Callable[[Measure], Measure], moved: Measure) -> Tensor:
-    return distance(*compress(_packed(moved)))
 
 
 def _packed(part: Measure) -> Measure:

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
 from homolog.engine.errors import InputError
-from homolog.engine.formats import ShapeLike, as_shape, load_landmarks
+from homolog.engine.formats import ShapeLike, as_shape, landmarks_on
 from homolog.engine.kernels.devices import choose_device, describe_device, many_small_steps, plain_memory_errors
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.registration.alignment import Alignment, find_alignment
@@ -46,7 +46,7 @@ def align(
 ) -> Similarity:
     """The alignment alone, which `register` starts from."""
     source, target = _with_extent(source), _with_extent(target)
-    pairs = _pairs(_landmarks_on(source, source_landmarks), _landmarks_on(target, target_landmarks))
+    pairs = _pairs(landmarks_on(source, source_landmarks), landmarks_on(target, target_landmarks))
     return find_alignment(source, target, settings, pairs, progress).similarity
 
 
@@ -76,8 +76,8 @@ def register(
     """
     began = time.perf_counter()
     source, target = _with_extent(source), _with_extent(target)
-    carried = _landmarks_on(source, source_landmarks)
-    pairs = _pairs(carried, _landmarks_on(target, target_landmarks))
+    carried = landmarks_on(source, source_landmarks)
+    pairs = _pairs(carried, landmarks_on(target, target_landmarks))
     frame = unit_frame(target)
     if resume is None:
         alignment = find_alignment(source, target, settings, pairs, portion(progress, 0, 0.05))
@@ -235,12 +235,6 @@ def _with_extent(shape_like: ShapeLike) -> Shape:
     if not shape.size > 0:
         raise InputError(f"{shape.name}: a single point cannot be registered")
     return shape
-
-
-def _landmarks_on(shape: Shape, landmarks: Landmarks | PathLike | None) -> Landmarks | None:
-    if landmarks is None or isinstance(landmarks, Landmarks):
-        return landmarks and landmarks.converted(shape.original.convention)
-    return load_landmarks(landmarks, on=shape)
 
 
 def _pairs(source: Landmarks | None, target: Landmarks | None) -> tuple[Floats, Floats] | None:

@@ -126,7 +126,7 @@ def make_plan(
         stages = tuple(replace(stage, sigma=stage.sigma * frame.scale) for stage in plan.stages)
         plan = replace(plan, widths=tuple(width * frame.scale for width in plan.widths), stages=stages)
     else:
-        plan = _for_meshing(plan, max(_edge_length(source), _edge_length(target)))
+        plan = _for_meshing(plan, max(_edge_length(source, unit_frame(source)), _edge_length(target, frame)))
         if landmark_gap * frame.scale > _CHANGE_OF_POSE:
             plan = _for_change_of_pose(plan)
     if settings.widths:
@@ -146,14 +146,12 @@ def make_plan(
     )
 
 
-def _edge_length(shape: Shape) -> float:
+def _edge_length(shape: Shape, frame: Similarity) -> float:
     """A typical one, as a share of the girth."""
     sizes = shape.simplices()[1]
     if shape.kind == "points":
         return float((_TYPICAL_AREA / len(sizes)) ** 0.5)
-    return (
-        float(sizes.mean() if shape.kind == "curve" else (sizes.mean() * 4 / 3**0.5) ** 0.5) * unit_frame(shape).scale
-    )
+    return float(sizes.mean() if shape.kind == "curve" else (sizes.mean() * 4 / 3**0.5) ** 0.5) * frame.scale
 
 
 def _for_meshing(plan: Plan, edge_length: float) -> Plan:

@@ -9,7 +9,6 @@ from homolog.engine.shapes.shape import Shape
 _FAR = 0.03
 """As a share of the target's girth."""
 _MOST_UNMATCHED = 0.03
-_VOLUME_RATIO = 1_000
 
 
 def find_faults(moved: Shape, target: Shape, gaps: tuple[Floats, Floats], jacobians: Floats, girth: float) -> list[str]:

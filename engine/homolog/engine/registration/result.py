@@ -1,4 +1,4 @@
-"""What a registration gives, and the judgement of how well it fits."""
+"""What a registration gives, and its files."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -11,7 +11,7 @@ import torch
 
 from homolog.engine import __version__
 from homolog.engine.arrays import Floats
-from homolog.engine.formats import save, save_landmarks
+from homolog.engine.formats import mesh_name, save, save_landmarks
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
@@ -66,8 +66,7 @@ class Registration:
     def save(self, folder: PathLike) -> None:
         """Write moved.ply (moved.vtp for a curve), warp.npz, landmarks.csv if there are any, and last report.json."""
         folder = Path(folder)
-        moved = "moved.vtp" if self.moved.kind == "curve" else "moved.ply"
-        save(self.moved, folder / moved)
+        save(self.moved, folder / mesh_name("moved", self.moved))
         self.warp.save(folder / "warp.npz")
         if self.landmarks is not None:
             save_landmarks(self.landmarks, folder / "landmarks.csv")

@@ -23,6 +23,11 @@ class PrincipalAxes:
         floored = np.maximum(self.variances, 1e-12 * self.variances[0])
         return [(k, k + 1) for k in range(2) if floored[k + 1] >= CLOSE_VARIANCE_RATIO * floored[k]]
 
+    @property
+    def ambiguous(self) -> list[int]:
+        """The axes of `close_pairs`, numbered from 1 as users see them."""
+        return sorted({axis + 1 for pair in self.close_pairs for axis in pair})
+
 
 def principal_axes(shape: Shape) -> PrincipalAxes:
     """The exact moments of a surface's area, a curve's length or a cloud's points."""

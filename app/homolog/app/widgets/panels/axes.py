@@ -63,6 +63,6 @@ class AxesPanel(Panel):
             line = QTreeWidgetItem(self.table, [str(index + 1), short(deviation), *(f"{x:+z.2f}" for x in direction)])
             line.setIcon(0, swatch(AXIS_COLOURS[index]))
         self.centroid.setText(",  ".join(coordinate(value, item.shape.size) for value in axes.centroid))
-        close = sorted({axis + 1 for pair in axes.close_pairs for axis in pair})
+        close = axes.ambiguous
         names = f"{', '.join(map(str, close[:-1]))} and {close[-1]}" if close else ""
         say(self.caution, names and f"Axes {names} have nearly the same variance, so their directions mean little.")
