@@ -1,3 +1,4 @@
+import contextlib
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -5,6 +6,13 @@ from types import SimpleNamespace
 import pytest
 
 from homolog.app.cli.main import main
+
+
+@pytest.fixture(scope="session", autouse=True)
+def triton_first():
+    """Torch's optimisers import Triton, which must not come after a test has loaded OpenGL; see `shield_triton`."""
+    with contextlib.suppress(ImportError):
+        import triton  # noqa: F401
 
 
 @pytest.fixture(scope="session")

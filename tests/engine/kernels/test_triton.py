@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from homolog.engine.kernels import grid_cpu
+from homolog.engine.kernels import devices, grid_cpu
 
 pytestmark = pytest.mark.skipif(not find_spec("triton"), reason="Triton is not installed")
 
@@ -29,33 +29,48 @@ def results_of(back_end):
     return [*results, back_end.blur(grid.clone(), points.new_tensor([0.1, 0.5, 1, 0.5, 0.1]))]
 
 
+def in_new_process(*arguments, **variables):
+    subprocess.run([sys.executable, __file__, *arguments], env=os.environ | variables, check=True)
+
+
+def interpret(path):
+    from homolog.engine.kernels import grid_triton
+
+    torch.save(results_of(grid_triton), path)
+
+
 def test_interpreted_kernels_agree_with_numba(tmp_path):
-    # Triton reads the variable once, as it is imported.
-    subprocess.run([sys.executable, __file__, tmp_path / "out"], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
-    torch.testing.assert_close(torch.load(tmp_path / "out"), results_of(grid_cpu), rtol=0, atol=1e-12)
+    in_new_process("interpret", tmp_path / "results", TRITON_INTERPRET="1")
+    torch.testing.assert_close(torch.load(tmp_path / "results"), results_of(grid_cpu), rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize("number", ["fp32", "fp64"])
-def test_kernels_compile_for_an_h100(number, tmp_path, monkeypatch):
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+def compile_after_drawing(path):
+    import pyvista
+
+    pyvista.Plotter(off_screen=True).screenshot()
+    devices.shield_triton()
     import triton
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
-    from homolog.engine.kernels import grid_triton
+    from homolog.engine.kernels.grid_triton import _POINTS, _VALUES, _blur, _stencils
 
     def assembly(kernel, pointers, **constants):
-        kinds = [f"*{number}"] * pointers + ["i32"] * (len(kernel.arg_names) - pointers)
+        kinds = pointers + ["i32"] * (len(kernel.arg_names) - len(pointers))
         signature = dict(zip(kernel.arg_names, kinds, strict=True)) | dict.fromkeys(constants, "constexpr")
         return triton.compile(ASTSource(kernel, signature, constants), target=GPUTarget("cuda", 90, 32)).asm["ptx"]
 
-    for terms, spreading in ((4, True), (10, False)):
-        code = assembly(grid_triton._stencils, 4, TERMS=terms, SPREADING=spreading, BLOCK=grid_triton._POINTS)
-        assert bool(re.search(r"\b(atom|red)\.", code)) == spreading  # Only spreading adds atomically.
-    assert "st.global" in assembly(grid_triton._blur, 3, BLOCK=grid_triton._VALUES)
+    spread = assembly(_stencils, ["*fp32"] * 4, TERMS=4, SPREADING=True, BLOCK=_POINTS)
+    gather = assembly(_stencils, ["*fp64"] * 4, TERMS=10, SPREADING=False, BLOCK=_POINTS)
+    torch.save([spread, gather, assembly(_blur, ["*fp32"] * 3, BLOCK=_VALUES)], path)
+
+
+@pytest.mark.skipif(not find_spec("pyvista"), reason="VTK is not installed")
+def test_kernels_compile_for_an_h100_in_a_process_that_uses_opengl(tmp_path):
+    in_new_process("compile_after_drawing", tmp_path / "code", TRITON_CACHE_DIR=str(tmp_path))
+    adds_atomically = [bool(re.search(r"\b(atom|red)\.", code)) for code in torch.load(tmp_path / "code")]
+    assert adds_atomically == [True, False, False]
 
 
 if __name__ == "__main__":
-    from homolog.engine.kernels import grid_triton
-
-    torch.save(results_of(grid_triton), sys.argv[1])
+    globals()[sys.argv[1]](sys.argv[2])

@@ -1,11 +1,14 @@
 """Which device and back ends really work here, and what to say when they do not."""
 
-import importlib
+import ctypes
+import importlib.util
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,7 +63,12 @@ def numba_fault() -> str | None:
 @cache
 def triton_fault() -> str | None:
     """Why the GPU's grid kernels do not run, or None."""
-    return cuda_fault() or _prove("Triton", lambda: _total_of_one_point(torch.device("cuda")))
+
+    def total() -> torch.Tensor:
+        shield_triton()
+        return _total_of_one_point(torch.device("cuda"))
+
+    return cuda_fault() or _prove("Triton", total)
 
 
 @cache
@@ -111,6 +119,13 @@ def many_small_steps() -> Iterator[None]:
 def reuse_freed_memory() -> None:
     """Freeing one large block makes glibc keep and reuse smaller ones, in place of mapping fresh pages for each."""
     np.empty(31 << 20, np.uint8)
+
+
+def shield_triton() -> None:
+    """Have Triton use its own LLVM. From 3.7 on it would take the one that Mesa's OpenGL has loaded, and crash."""
+    spec = importlib.util.find_spec("triton")
+    if sys.platform == "linux" and spec and spec.origin and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        ctypes.CDLL(str(Path(spec.origin).with_name("_C") / "libtriton.so"), os.RTLD_DEEPBIND)
 
 
 def _gpu_module(name: str) -> Any:
