@@ -253,13 +253,14 @@ def main():
         sys.exit(f"skipped: {arguments.mesh} is not there; give a large closed surface with --mesh")
     rest_idle_threads()
     start_display()
-    from homolog.app.widgets.launch import open_window, start_application
+    from homolog.app.widgets.launch import collect_on_event_loop, open_window, start_application
 
     start_application()
     for name in arguments.parts:
         with tempfile.TemporaryDirectory() as folder:
             os.environ.update(HOMOLOG_HOME=folder, HOMOLOG_LIBRARY=str(Path(folder, "library.sqlite")))
             user = User(open_window())
+            collect_on_event_loop(user.window)
             user.window.resize(1280, 720)
             user.settle()
             PARTS[name](user, arguments.mesh, Path(folder))

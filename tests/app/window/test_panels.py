@@ -123,6 +123,15 @@ def test_the_library_is_filled_searched_and_emptied(user, files, answers, tmp_pa
     assert (answers.path / "pear.ply").exists()
 
 
+def test_a_damaged_library_leaves_the_other_neighbours(user, files, home):
+    home.mkdir(exist_ok=True)
+    (home / "library.sqlite").write_text("not a database")
+    user.drop(files.egg)
+    panel = user.panel("Neighbours")
+    assert panel.gallery.count() == 12
+    assert "library was not searched" in panel.caution.text()
+
+
 def test_landmarks_are_placed_moved_labelled_and_exported(user, files, answers, tmp_path):
     user.drop(files.egg, files.pear)
     user.do("view.side_by_side", "view.front", "landmarks.place")

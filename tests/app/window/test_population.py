@@ -88,7 +88,8 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
     assert not user.told("error")
 
 
-def test_stopping_a_run_on_workers_leaves_the_window_ready(user, tmp_path):
+def test_stopping_a_run_on_workers_leaves_the_window_ready(user, tmp_path, monkeypatch):
+    monkeypatch.setattr("homolog.engine.populations.workers.count_workers", lambda *_: 2)
     write_family(tmp_path / "shapes", [0.1, 0.05, -0.05, -0.1])
     setup = user.panel("Population").setup
     setup.folder.setText(str(tmp_path / "shapes"))

@@ -31,7 +31,7 @@ def open_files(
 
 
 def _launch(files: list[Path], samples: bool) -> None:
-    gc.disable()  # Until the window is up: the imports make no garbage, and looking for some delays it.
+    gc.disable()  # The imports make no garbage, and looking for some delays the window.
     from homolog.app.widgets.launch import launch
 
     launch(files, samples)

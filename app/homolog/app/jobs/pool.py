@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QThreadPool, Signal
 
+from homolog.app.state.numbers import duration
 from homolog.engine.errors import Cancelled, HomologError
 
 THREADS = 6
@@ -65,10 +66,14 @@ class Job:
             self(self.fraction, self.message)
         return answer.result()
 
-    @property
-    def seconds_left(self) -> float | None:
-        elapsed = time.monotonic() - self.started
-        return elapsed * (1 - self.fraction) / self.fraction if elapsed > 1 and self.fraction > 0.05 else None
+    def status(self, activity: str = "") -> str:
+        """What it is doing, and how long that will take once this can be told."""
+        activity, elapsed = activity or self.message or self.title, time.monotonic() - self.started
+        if self.compiling:
+            return f"{activity} (slower this once: compiling)"
+        if elapsed > 1 and 0.05 < self.fraction < 1:
+            return f"{activity}, about {duration(elapsed * (1 - self.fraction) / self.fraction)} left"
+        return activity
 
 
 class Pool(QObject):

@@ -1,6 +1,7 @@
 """Finds the current shape's neighbours, and keeps the user's library."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from homolog.app.state.items import SHAPE_COLOURS, Item
 from homolog.app.state.numbers import count
 from homolog.app.state.opening import load_item
 from homolog.app.state.store import Store
-from homolog.engine.errors import InputError
+from homolog.engine.errors import HomologError, InputError
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.neighbours import Neighbour, Neighbours
 from homolog.engine.signatures.settings import SearchSettings
@@ -127,14 +128,16 @@ class Searching(Service):
 
     def _search(
         self, query: Shape, settings: SearchSettings, loaded: Sequence[Shape], job: Job
-    ) -> tuple[Neighbours | str, int]:
+    ) -> tuple[Neighbours | str, int | None]:
         from homolog.engine.signatures.search import find_neighbours
 
-        library = self.library()
+        library, size = self.library(), None
+        with suppress(HomologError):  # The search says in a note why the library could not be read.
+            size = len(library)
         try:
-            return find_neighbours(query, settings, loaded=loaded, library=library, progress=job), len(library)
+            return find_neighbours(query, settings, loaded=loaded, library=library, progress=job), size
         except InputError as refusal:
-            return str(refusal), len(library)
+            return str(refusal), size
 
     def _adopt(self, answer: tuple[Neighbours | str, int | None]) -> None:
         found, self.library_size = answer

@@ -14,6 +14,7 @@ from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.registering import Registering
 from homolog.app.jobs.searching import Searching
 from homolog.app.jobs.sessions import Sessions
+from homolog.app.jobs.studying import Studying
 from homolog.app.state.document import Document
 from homolog.app.state.store import Store
 
@@ -42,6 +43,7 @@ class Workspace(QObject):
         self.playback = Playback(store, pool)
         self.moving = Moving(store, pool)
         self.exporting = Exporting(store, pool)
+        self.studying = Studying(store, pool)
         self.sessions = Sessions(store, pool, folder / "recovery")
 
     def warm_up(self) -> None:

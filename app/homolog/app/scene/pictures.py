@@ -26,6 +26,10 @@ def can_write_video() -> bool:
     return importlib.util.find_spec("imageio_ffmpeg") is not None
 
 
+def writable_animations() -> tuple[str, ...]:
+    return ANIMATION_SUFFIXES if can_write_video() else (".gif",)
+
+
 def check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")

@@ -138,6 +138,7 @@ class Slider(QWidget):
         for part in (self.slider, self.box):
             guard_wheel(part)
             layout.addWidget(part)
+        self._place(self.box.value())
         self.slider.valueChanged.connect(self._slid)
         self.box.valueChanged.connect(self._typed)
 

@@ -14,6 +14,11 @@ Kinds = Mapping[str, Iterable[str]]
 """The suffixes of each kind of file."""
 
 
+def kinds_of(suffixes: Iterable[str]) -> Kinds:
+    """Each suffix as a kind of its own."""
+    return {suffix[1:].upper(): [suffix] for suffix in suffixes}
+
+
 def _filters(kinds: Kinds) -> dict[str, list[str]]:
     return {
         f"{name} ({' '.join(f'*{suffix}' for suffix in suffixes)})": list(suffixes) for name, suffixes in kinds.items()

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QLabel, QSpinBox, QVBoxLayout, QWidget
 
-from homolog.app.scene.pictures import FRAMES, FRAMES_PER_SECOND, NO_VIDEO, can_write_video
+from homolog.app.scene.pictures import FRAMES, FRAMES_PER_SECOND, NO_VIDEO, can_write_video, writable_animations
 from homolog.app.scene.scene import MAX_PICTURE_SIDE, MIN_PICTURE_SIDE
 from homolog.app.widgets.controls import Choice, explained, form, label, row, tooltip
 
@@ -84,7 +84,7 @@ class AnimationDialog(SizeDialog):
 
     def __init__(self, view: Size, window: QWidget) -> None:
         super().__init__("Animation", view, {640: "Small", 960: "Medium", 1920: "Full HD"}, MAX_ANIMATION_SIDE, window)
-        self._suffixes = [".gif", ".mp4"] if can_write_video() else [".gif"]
+        self._suffixes = writable_animations()
         self.kind = Choice(
             {suffix: suffix[1:].upper() for suffix in self._suffixes},
             "GIF plays anywhere; MP4 is smaller and keeps all colours",

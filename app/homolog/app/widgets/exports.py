@@ -12,6 +12,7 @@ from homolog.app.state.document import Document
 from homolog.app.state.items import Item
 from homolog.app.widgets.actions import Action, needs_result, needs_shape
 from homolog.app.widgets.context import Context
+from homolog.app.widgets.dialogs import kinds_of
 from homolog.app.widgets.export_dialogs import AnimationDialog, ScreenshotDialog
 from homolog.app.widgets.view_actions import needs_scene
 from homolog.app.widgets.viewport import Viewport
@@ -89,9 +90,7 @@ class Exports:
 
     def save_animation(self, suffix: str, size: tuple[int, int], frames: int, detail: bool) -> None:
         document = self._context.document
-        if path := self._context.dialogs.save_file(
-            "Save the animation", self._result.name, {suffix[1:].upper(): [suffix]}
-        ):
+        if path := self._context.dialogs.save_file("Save the animation", self._result.name, kinds_of([suffix])):
 
             def work(job: Job) -> None:
                 def snapshot(frame: Document) -> Image:
@@ -126,7 +125,7 @@ class Exports:
         document = self._context.document
         time = document.view.time if item is document.result else 1.0
         stem = item.name if time == 1 else f"{item.name} at {time:.2f}"
-        kinds = {suffix[1:].upper(): [suffix] for suffix in writable_suffixes(item.shape.kind)}
+        kinds = kinds_of(writable_suffixes(item.shape.kind))
         if path := self._context.dialogs.save_file("Export the shape", stem, kinds):
             self._exporting.shape(path, item, time)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from homolog.app.state.document import Document
 from homolog.app.state.session import SESSION_SUFFIX, is_session
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
@@ -15,6 +16,10 @@ from homolog.engine.formats import LANDMARK_SUFFIXES, SHAPE_SUFFIXES
 from homolog.resources import demo_paths
 
 Standard = QKeySequence.StandardKey
+
+
+def _needs_content(document: Document) -> str | None:
+    return None if document.items else "There is nothing to save yet."
 
 
 class Files:
@@ -63,7 +68,7 @@ class Files:
                 "File",
                 Standard.Save,
                 "content-save-outline",
-                lambda document: None if document.items else "There is nothing to save yet.",
+                _needs_content,
             ),
             Action(
                 "file.save_as",
@@ -72,7 +77,7 @@ class Files:
                 partial(self.save, ask=True),
                 "File",
                 "Ctrl+Shift+S",
-                blocked=lambda document: None if document.items else "There is nothing to save yet.",
+                blocked=_needs_content,
             ),
             Action(
                 "file.quit", "Quit", "Close Homolog", context.dialogs.window.close, "File", "Ctrl+Q", starts_group=True

@@ -20,6 +20,8 @@ from homolog.engine.errors import HomologError
 
 SWITCH_SECONDS = 0.0005
 """Each call into Qt may hand the interpreter to a job. Python's default would let the job keep it for 5 ms."""
+COLLECTION_MILLISECONDS = 1_000
+YOUNG_OBJECTS, ROUNDS_PER_FULL_COLLECTION = 2_000, 10
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +47,25 @@ def open_window(paths: Sequence[Path] = (), samples: bool = False) -> Window:
         window.files.open_samples()
     elif paths:
         window.files.open(paths)
-    # Torch brings a million objects that never die; a full collection over them would stall the window.
-    window.workspace.warmed.connect(lambda _: gc.freeze())
     window.workspace.warm_up()
     QTimer.singleShot(0, window, window.workspace.sessions.offer_recovery)
     return window
+
+
+def collect_on_event_loop(window: Window) -> None:
+    """Python collects cycles in whichever thread allocates, but Qt's and VTK's objects must die in this one."""
+
+    def collect() -> None:
+        young, _, rounds = gc.get_count()
+        if young > YOUNG_OBJECTS:
+            gc.collect(2 if rounds >= ROUNDS_PER_FULL_COLLECTION else 1)
+
+    gc.disable()
+    timer = QTimer(window, interval=COLLECTION_MILLISECONDS)
+    timer.timeout.connect(collect)
+    # Torch brings a million objects that never die; a collection over them would stall the window.
+    window.workspace.warmed.connect(lambda _: gc.freeze())
+    window.workspace.warmed.connect(lambda _: timer.start())
 
 
 def _explain_start(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
@@ -70,16 +86,14 @@ def launch(paths: Sequence[Path] = (), samples: bool = False) -> None:
         raise HomologError(NO_OPENGL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window = open_window(paths, samples)
-    gc.freeze()
-    gc.enable()
+    collect_on_event_loop(window)
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+        problem = str(error)
         if not isinstance(error, HomologError):
             log.error("Unexpected failure", exc_info=(kind, error, traceback))
-        plain = isinstance(error, HomologError)
-        window.store.notify(
-            str(error) if plain else f"Something failed unexpectedly ({error}). The log has the details.", "error"
-        )
+            problem = f"Something failed unexpectedly ({error}). The log has the details."
+        window.store.notify(problem, "error")
 
     sys.excepthook = report
     application.exec()

@@ -44,8 +44,8 @@ def styled_plot(x_title: str, y_title: str, dark: bool, plot: Any = None) -> Any
         axis.setTextPen(theme.muted)
         axis.setStyle(tickFont=font, maxTickLevel=1, maxTextLevel=1)
         axis.enableAutoSIPrefix(False)
-        axis.autoSIPrefixScale = 1.0  # The call above still works one out, and the ticks would be scaled by it.
         axis.setLabel(title, color=theme.muted, **{"font-size": "10px"})
+        axis.autoSIPrefixScale = 1.0  # pyqtgraph still works one out, and would show 0.05 as 50.
     return plot
 
 

@@ -29,7 +29,8 @@ class Preferences:
 
     @property
     def theme(self) -> ThemeChoice:
-        return cast(ThemeChoice, self.text("theme") if self.text("theme") in get_args(ThemeChoice) else "system")
+        stored = self.text("theme")
+        return cast(ThemeChoice, stored if stored in get_args(ThemeChoice) else "system")
 
     @property
     def recent(self) -> list[Path]:

@@ -6,7 +6,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from homolog.app.jobs.pool import Job
-from homolog.app.state.numbers import duration
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import label, say, tooltip
@@ -14,13 +13,6 @@ from homolog.app.widgets.controls import label, say, tooltip
 POLL_MILLISECONDS = 200
 BRIEF_SECONDS = 0.15
 """A job that ends sooner is never announced, so the bar does not flicker."""
-
-
-def describe(job: Job) -> str:
-    if job.compiling:
-        return f"{job.message or job.title} (slower this once: compiling)"
-    left = job.seconds_left
-    return (job.message or job.title) + (f", about {duration(left)} left" if left else "")
 
 
 class StatusBar(QStatusBar):
@@ -70,7 +62,7 @@ class StatusBar(QStatusBar):
             self._timer.start()
         shown = any(time.monotonic() - job.started > BRIEF_SECONDS for job in jobs)
         others = f" (and {len(jobs) - 1} more)" if len(jobs) > 1 else ""
-        say(self.activity, describe(jobs[-1]) + others if shown else "")
+        say(self.activity, jobs[-1].status() + others if shown else "")
         self.bar.setVisible(shown)
         self.cancel.setVisible(shown)
         self.bar.setValue(round(1000 * jobs[-1].fraction) if shown else 0)

@@ -1,7 +1,5 @@
 """The main window: puts the parts together."""
 
-from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
@@ -21,26 +19,25 @@ from PySide6.QtWidgets import (
 
 from homolog.app.jobs.workspace import Workspace
 from homolog.app.state.document import Document
-from homolog.app.widgets.actions import Action, Actions
+from homolog.app.widgets.actions import Actions
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.dialogs import Dialogs
 from homolog.app.widgets.exports import Exports
 from homolog.app.widgets.files import Files
-from homolog.app.widgets.help import KeysDialog
 from homolog.app.widgets.notices import Log, Toasts
-from homolog.app.widgets.palette import Palette
 from homolog.app.widgets.preferences import Preferences
 from homolog.app.widgets.properties import Properties
 from homolog.app.widgets.shape_actions import ShapeActions
 from homolog.app.widgets.shape_list import ShapeList
 from homolog.app.widgets.status import StatusBar
-from homolog.app.widgets.theme import ThemeChoice, application_icon, apply_theme, icon, is_dark, theme_for
+from homolog.app.widgets.theme import application_icon, apply_theme, icon, is_dark, theme_for
 from homolog.app.widgets.timeline import Timeline
 from homolog.app.widgets.tools import Tools
 from homolog.app.widgets.view_actions import declare_view_actions
 from homolog.app.widgets.viewport import Viewport
 from homolog.app.widgets.welcome import Welcome
+from homolog.app.widgets.window_actions import declare_help_actions, declare_layout_actions, declare_theme_actions
 
 MENUS = ("&File", "&Edit", "&View", "&Shape", "&Tools", "E&xport", "&Help")
 TOOLBAR = (
@@ -49,7 +46,6 @@ TOOLBAR = (
     ("view.fit", "view.orthographic", "view.side_by_side"),
     ("export.screenshot", "export.animation"),
 )
-THEMES: dict[ThemeChoice, str] = {"system": "As the system", "light": "Light", "dark": "Dark"}
 Area = Qt.DockWidgetArea
 
 
@@ -81,7 +77,9 @@ class Window(QMainWindow):
         self.status = StatusBar(context)
         self.setStatusBar(self.status)
         self._add_docks()
-        self._declare_actions()
+        declare_layout_actions(context, self.docks, self._reset_layout)
+        declare_theme_actions(context, self._apply_theme)
+        declare_help_actions(context)
         self._add_stage()
         self._add_menus()
         self._add_toolbar()
@@ -150,67 +148,6 @@ class Window(QMainWindow):
         self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
-    def _declare_actions(self) -> None:
-        actions = self.commands
-        for title, dock in self.docks.items():
-            tip, keys = f"Show or hide the {title} part of the window", "Ctrl+L" if title == "Log" else None
-            flip, shown = partial(self._flip_dock, dock), partial(self._dock_is_shown, dock)
-            actions.add(Action(f"dock.{title.lower()}", title, tip, flip, "View/Window", keys, checked=shown))
-        actions.add(
-            Action(
-                "dock.reset",
-                "Reset the layout",
-                "Put every part back where it began",
-                self._reset_layout,
-                "View/Window",
-            )
-        )
-        for choice, text in THEMES.items():
-            chosen = partial(self._theme_is, choice)
-            actions.add(
-                Action(
-                    f"theme.{choice}",
-                    text,
-                    "Choose the window's colours",
-                    partial(self._choose_theme, choice),
-                    "View/Theme",
-                    checked=chosen,
-                )
-            )
-        about = f"Homolog {version('homolog')} compares 3D shapes by their axes, signatures and deformations."
-        actions.add(
-            Action(
-                "edit.escape",
-                "Back out",
-                "Stop placing landmarks, close a neighbour's view, and pause",
-                self._escape,
-                "Edit",
-                "Esc",
-                starts_group=True,
-            ),
-            Action(
-                "help.keys",
-                "Mouse and keys",
-                "List what the mouse and the keys do",
-                lambda: KeysDialog(actions, self).show(),
-                "Help",
-                "F1",
-                "help-circle-outline",
-            ),
-            Action(
-                "help.palette",
-                "Find a command…",
-                "Search all commands by name",
-                lambda: Palette(actions, self).open(),
-                "Help",
-                "Ctrl+K | Ctrl+Shift+P",
-                "magnify",
-            ),
-            Action(
-                "help.about", "About Homolog", "Say which version this is", partial(self.store.notify, about), "Help"
-            ),
-        )
-
     def _add_stage(self) -> None:
         self.welcome = Welcome(self.commands)
         layers = QStackedLayout(self.stage)
@@ -265,29 +202,10 @@ class Window(QMainWindow):
         self.restoreState(self._first_layout)
         self.commands.refresh()
 
-    def _flip_dock(self, dock: QDockWidget) -> None:
-        dock.setVisible(dock.isHidden())
-
-    def _dock_is_shown(self, dock: QDockWidget, _: Document) -> bool:
-        return not dock.isHidden()
-
-    def _theme_is(self, choice: ThemeChoice, _: Document) -> bool:
-        return choice == self._theme
-
-    def _choose_theme(self, choice: ThemeChoice) -> None:
-        self.preferences.keep("theme", choice)
-        self._apply_theme()
-        self.commands.refresh()
-
     def _apply_theme(self) -> None:
-        self._theme = self.preferences.theme
-        dark = is_dark(self._theme)
+        dark = is_dark(self.preferences.theme)
         apply_theme(self, theme_for(dark))
         self.store.update(dark=dark)
-
-    def _escape(self) -> None:
-        self.workspace.searching.show(None)
-        self.store.update(placing=False, landmark=None, playing=False)
 
     def _greet(self, document: Document) -> None:
         empty = not (document.items or document.spotlight)

@@ -58,7 +58,7 @@ class NeighboursPanel(Panel):
         actions = context.actions
         self.summary = label(role="muted")
         self.caution = label(role="warning")
-        tip = "The network that makes signatures: local is the general one; pointnet is the paper's, for human bodies"
+        tip = "The network that makes signatures: local is the one to use; pointnet is the paper's, for comparison"
         self.model = Choice({model: model for model in MODELS}, tip)
         library = explained(QPushButton("Library"), "Add your own shapes to what is searched")
         library.setMenu(actions.fill(QMenu(library), "Tools/Library"))

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QToolButton
 from homolog.app.jobs.registering import CHANNEL
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Loss
-from homolog.app.state.numbers import count, duration
+from homolog.app.state.numbers import count
 from homolog.app.widgets.actions import Action, needs_pair, needs_result
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, form, label, row, say, tooltip
@@ -183,5 +183,5 @@ class RegisterPanel(Panel):
             return "Stopping, and keeping the fit so far…"
         if not live.losses:
             return "Aligning…"
-        left = job.seconds_left if job else None
-        return count(live.losses[-1][1], "iteration") + (f", about {duration(left)} left" if left else "")
+        done = count(live.losses[-1][1], "iteration")
+        return job.status(done) if job else done

@@ -7,7 +7,6 @@ from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QColor, QDesktopServices
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from homolog.app.jobs.studying import Studying
 from homolog.app.state.document import Document
 from homolog.app.state.numbers import short
 from homolog.app.widgets.actions import Action
@@ -66,8 +65,8 @@ class _Row(QTreeWidgetItem):
 
 
 class FitsPage(Page):
-    def __init__(self, context: Context, studying: Studying) -> None:
-        super().__init__(context, studying)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._declare_actions()
         self._rows: dict[str, _Row] = {}
         self.summary, self.details = label(role="muted"), label()
@@ -92,8 +91,8 @@ class FitsPage(Page):
         )
         self.add(self.summary, self.table, self.details, buttons, stretch=self.table)
         self.table.itemSelectionChanged.connect(self._choose)
-        studying.opened_one.connect(self._fill)
-        studying.chose.connect(self._follow_choice)
+        self.studying.opened_one.connect(self._fill)
+        self.studying.chose.connect(self._follow_choice)
         self.store.watch(lambda document: document.dark, lambda _: self._fill())
 
     def _declare_actions(self) -> None:

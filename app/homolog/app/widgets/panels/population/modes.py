@@ -9,13 +9,13 @@ from PIL.Image import Image
 from PySide6.QtWidgets import QFormLayout, QPushButton
 
 from homolog.app.jobs.pool import Job
-from homolog.app.jobs.studying import Studying
 from homolog.app.scene import pictures
 from homolog.app.scene.population_pictures import ANIMATION_SIZE, mode_frames
 from homolog.app.state.items import Item
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, Slider, explained, form, label, row, tooltip
+from homolog.app.widgets.dialogs import kinds_of
 from homolog.app.widgets.panels.population.page import Page
 from homolog.app.widgets.plot import LINE_COLOURS, styled_plot
 from homolog.app.widgets.viewport import Viewport
@@ -28,8 +28,8 @@ SCREE_TITLES = "Mode", "Variance %"
 
 
 class ModesPage(Page):
-    def __init__(self, context: Context, studying: Studying) -> None:
-        super().__init__(context, studying)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._declare_actions()
         self.plot: Any = None
         self._modes = 0
@@ -48,7 +48,7 @@ class ModesPage(Page):
         for slider in self.sliders:
             slider.moved.connect(self.shoot)
         self.reset.clicked.connect(self._to_mean)
-        studying.opened_one.connect(self._fill)
+        self.studying.opened_one.connect(self._fill)
         self.store.watch(lambda document: document.dark, lambda _: self._restyle())
 
     @property
@@ -96,7 +96,6 @@ class ModesPage(Page):
 
     def _zero(self) -> None:
         for slider in self.sliders:
-            slider.display(REACH)  # A slider that has never moved has no place yet.
             slider.display(0)
 
     def _to_mean(self) -> None:
@@ -107,7 +106,7 @@ class ModesPage(Page):
         atlas, deviations = self.studying.atlas, self.deviations
         assert atlas is not None
         stem = " ".join(f"pc{mode + 1} {value:+g}" for mode, value in enumerate(deviations) if value) or "mean"
-        kinds = {suffix[1:].upper(): [suffix] for suffix in writable_suffixes(atlas.template.kind)}
+        kinds = kinds_of(writable_suffixes(atlas.template.kind))
         if path := self.context.dialogs.save_file("Export the shape", stem, kinds):
             self.context.workspace.exporting.write(path, lambda job: save(atlas.shape_at(deviations, job), path))
 
@@ -118,7 +117,7 @@ class ModesPage(Page):
         atlas, template, document = opened.atlas, opened.template, self.store.document
         if not (document.spotlight and document.spotlight.key == template.key):
             document = replace(document, spotlight=template, beside=None).fitted()
-        kinds = {"GIF": [".gif"], **({"MP4": [".mp4"]} if pictures.can_write_video() else {})}
+        kinds = kinds_of(pictures.writable_animations())
         if (
             atlas
             and viewport

@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from homolog.app.jobs.studying import Studying
 from homolog.app.state.document import Document
 from homolog.app.widgets.context import Context
 
@@ -10,9 +9,9 @@ MENU = "Tools/Population"
 
 
 class Page(QWidget):
-    def __init__(self, context: Context, studying: Studying) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__()
-        self.context, self.store, self.studying = context, context.store, studying
+        self.context, self.store, self.studying = context, context.store, context.workspace.studying
         self.column = QVBoxLayout(self)
         self.column.setContentsMargins(0, 0, 0, 0)
         self.column.setSpacing(8)

@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QButtonGroup, QPushButton
 
-from homolog.app.jobs.studying import Studying
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import row, tooltip
 from homolog.app.widgets.panels.panel import Panel
@@ -25,9 +24,9 @@ class PopulationPanel(Panel):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.studying = studying = Studying(self.store, context.workspace.pool)
-        self.setup, self.fits = SetupPage(context, studying), FitsPage(context, studying)
-        self.scores, self.modes = ScoresPage(context, studying), ModesPage(context, studying)
+        self.studying = context.workspace.studying
+        self.setup, self.fits = SetupPage(context), FitsPage(context)
+        self.scores, self.modes = ScoresPage(context), ModesPage(context)
         self._pages: tuple[Page, ...] = self.setup, self.fits, self.scores, self.modes
         self.tabs = {title: QPushButton(title) for title in TABS}
         self._group = QButtonGroup(self)
@@ -38,7 +37,7 @@ class PopulationPanel(Panel):
         for page in self._pages:
             self.column.addWidget(page, 1)
         self._group.idClicked.connect(self._turn_to)
-        studying.opened_one.connect(self._opened)
+        self.studying.opened_one.connect(self._opened)
         self._enable()
         self._turn_to(0)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 
-from homolog.app.jobs.studying import Studying
 from homolog.app.scene.population_pictures import save_score_plot
 from homolog.app.state.scores import colour_by, score_axes
 from homolog.app.widgets.actions import Action
@@ -22,8 +21,8 @@ LONGEST_GROUP = 28
 
 
 class ScoresPage(Page):
-    def __init__(self, context: Context, studying: Studying) -> None:
-        super().__init__(context, studying)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._declare_actions()
         self.plot: Any = None
         self.across, self.up = (Choice({}, f"What the {side} axis shows") for side in ("horizontal", "vertical"))
@@ -37,9 +36,9 @@ class ScoresPage(Page):
         self.add(self.key, controls, self.details, actions.button("export.score_plot", "Save the plot…"))
         for choice in (self.across, self.up, self.colour):
             choice.chosen.connect(self._draw)
-        studying.opened_one.connect(self._fill)
-        studying.read_traits.connect(self._offer_traits)
-        studying.chose.connect(self._draw)
+        self.studying.opened_one.connect(self._fill)
+        self.studying.read_traits.connect(self._offer_traits)
+        self.studying.chose.connect(self._draw)
         self.store.watch(lambda document: document.dark, lambda _: self._draw())
 
     def _declare_actions(self) -> None:
@@ -103,8 +102,6 @@ class ScoresPage(Page):
         (x_title, x), (y_title, y) = axes[self.across.currentIndex()], axes[self.up.currentIndex()]
         dark = self.store.document.dark
         styled_plot(x_title, y_title, dark, self.plot)
-        for side in ("bottom", "left"):  # Styling it again makes pyqtgraph show 0.05 as 50.
-            self.plot.getAxis(side).autoSIPrefixScale = 1.0
         colours, key = colour_by(self._trait, len(atlas.names))
         self.dots.setData(x, y, brush=colours, pen=theme_for(dark).base, data=list(atlas.names))
         rows = [atlas.names.index(chosen.name)] if chosen and chosen.name in atlas.names else []

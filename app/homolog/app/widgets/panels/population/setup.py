@@ -7,10 +7,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from homolog.app.jobs.registering import effective_settings
-from homolog.app.jobs.studying import RUN, Request, Studying
+from homolog.app.jobs.studying import RUN, Request
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.state.numbers import duration
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, explained, form, label, row, say
@@ -27,8 +26,8 @@ TYPICAL = "The most typical specimen"
 
 
 class SetupPage(Page):
-    def __init__(self, context: Context, studying: Studying) -> None:
-        super().__init__(context, studying)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self._kind: StudyKind = "atlas"
         self._template_key: str | None = None
         self.folder = explained(QLineEdit(placeholderText="A folder of shapes"), "The folder that holds the specimens")
@@ -191,6 +190,5 @@ class SetupPage(Page):
             say(self.status, f"{EXPLANATIONS[self._kind]} {self._unready(self.store.document) or RESUMING}")
         else:
             self._ticker.start()
-            left = job.seconds_left
-            say(self.status, (job.message or job.title) + (f", about {duration(left)} left" if left else ""))
+            say(self.status, job.status())
         self.context.actions.refresh()
