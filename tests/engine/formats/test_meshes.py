@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import struct
@@ -125,6 +126,21 @@ def test_a_volume_gives_its_boundary_on_its_own_points(tmp_path):
         assert (shape.area, shape.boundary_edges, len(shape.vertices)) == (24, 0, 26)
         assert np.array_equal(shape.original.vertices, block.points)
         assert "volume" in shape.repairs[0]
+
+
+def test_quantised_gltf_has_its_true_size(write):
+    corners = np.array([[0, 0, 0, 0], [32_767, 0, 0, 0], [0, -32_767, 0, 0]], "<i2").tobytes()
+    scene = {
+        "asset": {"version": "2.0"},
+        "extensionsRequired": ["KHR_mesh_quantization"],
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0, "scale": [2, 2, 2]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}],
+        "accessors": [{"bufferView": 0, "componentType": 5122, "normalized": True, "count": 3, "type": "VEC3"}],
+        "bufferViews": [{"buffer": 0, "byteLength": 24, "byteStride": 8}],
+        "buffers": [{"byteLength": 24, "uri": "data:;base64," + base64.b64encode(corners).decode()}],
+    }
+    assert load(write("small.gltf", json.dumps(scene))).bounds.tolist() == [[0, -2, 0], [2, 0, 0]]
 
 
 def test_gltf_nodes_place_their_meshes(write):

@@ -16,6 +16,8 @@ from homolog.engine.shapes.mesh import COLOURS, Cells, Mesh, check_indices, chec
 
 COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 UNREAD_MODES = {2: "line loops", 3: "line strips", 6: "triangle fans"}
+FULL_SCALES = {5120: 127, 5121: 255, 5122: 32_767, 5123: 65_535}
+"""By component type, the whole number that stands for 1 in a quantised mesh."""
 
 
 class _Neighbours(FilePathResolver):
@@ -36,10 +38,10 @@ def read(path: Path, progress: Progress) -> Mesh:
     parts = parts or [(np.eye(4), part) for part in scene.geometry.values()]
     check_size(vertices=sum(len(part.vertices) for _, part in parts))
     vertices, colours, faces, lines = [np.empty((0, 3))], [], [NO_CELLS], [NO_CELLS]
-    offset = 0
+    offset, full_scale = 0, _full_scale(tree)
     for number, (transform, part) in enumerate(parts):
         progress(number / len(parts), "Reading")
-        vertices.append(trimesh.transform_points(part.vertices, transform))
+        vertices.append(trimesh.transform_points(part.vertices / full_scale, transform))
         triangles = np.asarray(getattr(part, "faces", np.empty((0, 3))), np.int64)
         check_indices(triangles, len(part.vertices), "face")
         mirrored = np.linalg.det(transform) < 0  # glTF then reverses the winding.
@@ -80,6 +82,16 @@ def _refuse_what_trimesh_skips(tree: dict[str, Any]) -> None:
                 raise InputError(f"holds {UNREAD_MODES[primitive['mode']]}; export it again as triangles or lines")
             if "sparse" in tree["accessors"][primitive["attributes"]["POSITION"]]:
                 raise InputError("stores its vertices sparsely; export it again without sparse accessors")
+
+
+def _full_scale(tree: dict[str, Any]) -> int:
+    """trimesh passes over an accessor's `normalized` flag."""
+    primitives = (primitive for mesh in tree.get("meshes", ()) for primitive in mesh["primitives"])
+    accessors = (tree["accessors"][primitive["attributes"]["POSITION"]] for primitive in primitives)
+    scales = {FULL_SCALES[each["componentType"]] if each.get("normalized") else 1 for each in accessors}
+    if len(scales) > 1:
+        raise InputError("quantises its meshes in several ways; export it again without quantisation")
+    return max(scales, default=1)
 
 
 def write(mesh: Mesh, path: Path) -> None:
