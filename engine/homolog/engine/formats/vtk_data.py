@@ -190,6 +190,8 @@ def write(mesh: Mesh, path: Path) -> None:
         writer.SetDataModeToBinary()
         writer.SetCompressionLevel(1)
     if suffix == ".vtu":
+        if mesh.convention == "LPS":  # It goes without saying, and meshio refuses a file that holds any text.
+            dataset.GetFieldData().RemoveArray("SPACE")
         as_grid = vtkAppendFilter()
         as_grid.AddInputData(dataset)
         as_grid.Update()
