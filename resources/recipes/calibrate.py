@@ -13,7 +13,7 @@ from homolog.resources import WEIGHTS
 from recipes.families import VIEWS, Families
 
 _UNUSED_SEED = 2**40
-_IDENTITIES = 100
+_IDENTITIES = 200
 
 
 def main(rigs: Path, local: Path, pointnet: Path) -> None:

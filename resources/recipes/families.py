@@ -18,16 +18,17 @@ from recipes.samples import SCULPTURES
 
 GROUP_IDENTITIES, VIEWS = 6, 4
 SHARES = {
-    "body": 0.44,
-    "creature": 0.12,
-    "beast": 0.08,
-    "sculpture": 0.08,
-    "shell": 0.12,
-    "cap": 0.06,
-    "blob": 0.05,
-    "machined": 0.03,
-    "relief": 0.02,
+    "body": 0.695,
+    "creature": 0.05,
+    "beast": 0.035,
+    "sculpture": 0.045,
+    "shell": 0.1,
+    "cap": 0.035,
+    "blob": 0.02,
+    "machined": 0.01,
+    "relief": 0.01,
 }
+JOINTED = "body", "creature", "beast"
 
 
 class Group(NamedTuple):
@@ -72,7 +73,7 @@ class Families:
 
 def _specimens(template: Shape, random: np.random.Generator) -> list[list[Shape]]:
     """Rigid individuals. Those of a few families bend a little from one view to the next."""
-    size, strain = template.area**0.5, np.exp(random.uniform(np.log(0.035), np.log(0.2)))
+    size, strain = template.area**0.5, np.exp(random.uniform(np.log(0.025), np.log(0.15)))
     common = solids.warped(template.vertices, size, random.uniform(0, 0.15), random)
     bend = random.choice([0, 0, 0, 0.15]) * strain * size
     identities = []

@@ -13,7 +13,7 @@ from homolog.engine.signatures.settings import TrainingSettings
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
 
 
-def main(rigs: Path, steps: int = 1_500, grid_steps: int = 200, width: float = 0.25, frame_step: int = 20) -> None:
+def main(rigs: Path, steps: int = 4_000, grid_steps: int = 600, width: float = 0.25, frame_step: int = 10) -> None:
     bodies, moving, posed = Bodies(rigs), IDENTITIES["test"][:10], IDENTITIES["test"][10:20]
     frames = [(name, frame) for name, clip in bodies.clips.items() for frame in clip[::frame_step]]
     motions = Clouds(

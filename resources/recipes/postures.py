@@ -50,6 +50,8 @@ HELD_OUT = {
 
 _LOWEST = np.array(Side(-35, -12, 0, -45, -42, -55, -80, -42, -10))
 _HIGHEST = np.array(Side(135, 55, 150, 35, 135, 110, 60, 100, 80))
+FOLDED_SHARE = 0.18
+"""Limbs that touch hide surface, which gives a pose away, and uniform angles seldom fold both legs that far."""
 
 
 def random_posture(random: np.random.Generator) -> Posture:
@@ -59,6 +61,9 @@ def random_posture(random: np.random.Generator) -> Posture:
     angles[:, :4] *= random.choice([0.15, 0.5, 1, 1, 1], (2, 1))
     angles[:, 4:] *= random.choice([0.1, 0.6, 1, 1, 1], (2, 1))
     angles[:, 6:] *= random.random((2, 3)) < 0.7
+    if random.random() < FOLDED_SHARE:
+        folds = [Side._fields.index(joint) for joint in ("hip_forward", "knee")]
+        angles[:, folds] = _HIGHEST[folds] * random.uniform(0.45, 1, (2, 2))
     trunk = random.uniform([-25, -45, -30], [80, 45, 30]) * random.choice([0, 0.3, 1], 3)
     return Posture(Side(*angles[0]), Side(*angles[random.integers(2)]), *trunk)
 

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import typer
@@ -20,11 +20,14 @@ from numpy.typing import NDArray
 from homolog.engine.errors import InputError
 from homolog.engine.signatures.inputs import prepare
 from homolog.engine.signatures.settings import Architecture, Encoder, TrainingSettings
-from recipes.families import GROUP_IDENTITIES, VIEWS, Families
+from recipes.families import GROUP_IDENTITIES, JOINTED, VIEWS, Families
 
-_ENDLESS = TrainingSettings(poses=VIEWS, steps=10**6, learning_rate=2.5e-3, bfloat16=True)
+if TYPE_CHECKING:
+    from homolog.engine.signatures.examples import Examples
+
+_ENDLESS = TrainingSettings(poses=VIEWS, steps=10**6, learning_rate=2e-3, bfloat16=True)
 PLANS: dict[Encoder, tuple[float, TrainingSettings, float]] = {
-    "local": (0.5, replace(_ENDLESS, identities=6 * GROUP_IDENTITIES, points=112), 15),
+    "local": (0.75, replace(_ENDLESS, identities=6 * GROUP_IDENTITIES, points=128), 25),
     "pointnet": (0.25, replace(_ENDLESS, identities=3 * GROUP_IDENTITIES, poses=2, points=384), 0),
 }
 """For each encoder: its width, its batches, and the weight on leaked pose."""
@@ -32,11 +35,12 @@ PLANS: dict[Encoder, tuple[float, TrainingSettings, float]] = {
 
 class Rows(NamedTuple):
     family: int
+    rigid: bool
     identities: list[NDArray[Any]]
 
 
 def main(
-    rigs: Path, encoder: Encoder, output: Path, minutes: float = 15, shapes: int = 20_000, width: float | None = None
+    rigs: Path, encoder: Encoder, output: Path, minutes: float = 70, shapes: int = 95_000, width: float | None = None
 ) -> None:
     shipped_width, settings, pose_weight = PLANS[encoder]
     architecture = Architecture(encoder=encoder, width=width or shipped_width)
@@ -46,24 +50,44 @@ def main(
 
         from homolog.engine.signatures.examples import Examples
         from homolog.engine.signatures.models import save_model
-        from homolog.engine.signatures.networks import build_network
+        from homolog.engine.signatures.networks import LocalNet, build_network
         from homolog.engine.signatures.training import train
+        from recipes.finishing import finish
 
-        examples, tenths = Examples(shapes, torch.device("cuda" if torch.cuda.is_available() else "cpu")), set()
-
-        def top_up(fraction: float, message: str, /) -> None:
-            while examples.count + GROUP_IDENTITIES * VIEWS <= shapes and (group := next(made)):
-                examples.add(group.identities, group.family)
-            if int(10 * fraction) not in tenths:
-                tenths.add(int(10 * fraction))
-                print(f"{fraction:.0%}, {examples.count:,} shapes. {message}", flush=True)
-
-        while examples.count < 0.45 * shapes:
-            top_up(0, "Making shapes")
-            time.sleep(0.1)
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        stock = Stock(made, Examples(shapes, device))
+        stock.fill(0.45)
         network = build_network(architecture)
-        train(network, examples, replace(settings, minutes=minutes), pose_weight=pose_weight, progress=top_up)
+        timed = replace(settings, minutes=minutes)
+        train(network, stock.examples, timed, pose_weight=pose_weight, progress=stock.top_up)
+        if isinstance(network, LocalNet):
+            stock = Stock(made, Examples(shapes // 2, device))
+            stock.fill(0.9)
+            network = finish(network, stock.examples, torch.tensor(stock.rigid, device=device))
         save_model(output, network)
+
+
+class Stock:
+    """Examples that grow as the workers deliver."""
+
+    def __init__(self, made: Iterator[Rows | None], examples: "Examples") -> None:
+        self.examples, self._made = examples, made
+        self.rigid: list[bool] = []
+        self._tenths: set[int] = set()
+
+    def top_up(self, fraction: float, message: str, /) -> None:
+        examples, size = self.examples, GROUP_IDENTITIES * VIEWS
+        while examples.count + size <= examples.capacity and (group := next(self._made)):
+            examples.add(group.identities, group.family)
+            self.rigid += [group.rigid] * size
+        if int(10 * fraction) not in self._tenths:
+            self._tenths.add(int(10 * fraction))
+            print(f"{fraction:.0%}, {examples.count:,} shapes. {message}", flush=True)
+
+    def fill(self, share: float) -> None:
+        while self.examples.count < share * self.examples.capacity:
+            self.top_up(0, "Making shapes")
+            time.sleep(0.1)
 
 
 @contextmanager
@@ -95,7 +119,9 @@ def make_rows(rigs: Path, architecture: Architecture, seed: int) -> Rows | None:
         rows = [np.array([prepare(view, architecture, random).rows for view in views]) for views in group.identities]
     except InputError:
         return None
-    return Rows(group.family, rows)
+    if architecture.encoder == "local":
+        rows = [views[:, ::2] for views in rows]  # Twice the shapes fit in memory, which is worth more than anchors.
+    return Rows(group.family, group.kind not in JOINTED, rows)
 
 
 _families = cache(Families)

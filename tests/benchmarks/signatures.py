@@ -26,7 +26,7 @@ from homolog.resources import sample_paths
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
 
 app = typer.Typer()
-BODIES, POSES, NOISE, COPIES = 30, 10, 0.002, 6
+BODIES, POSES, NOISE, COPIES = 30, 10, 0.002, 20
 
 
 def quarter(shape):

@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -202,7 +203,8 @@ def sliders(user, mesh, folder):
     panel = user.panel("Compress")
     shown = []
     user.window.viewport.frameSwapped.connect(lambda: shown.append((user.document.control_points, time.perf_counter())))
-    for name, values in (("m", [200, 600, 1_500, 2_000, 1_000]), ("sigma", [2, 3, 5, 6, 8])):
+    sigmas = "sigma", [2, 3, 5, 6, 8]
+    for name, values in (("m", [200, 600, 1_500, 2_000, 1_000]), sigmas, ("m", [300, 1_200, 2_000]), sigmas):
         seconds = []
         for value in values:
             start = time.perf_counter()
@@ -212,7 +214,8 @@ def sliders(user, mesh, folder):
             seconds.append(next(when for points, when in shown if points and points.settings == wanted) - start)
             user.settle()
             shown.clear()
-        print(f"{name} slider, 50,000 triangles: median {1000 * statistics.median(seconds):.0f} ms")
+        median = 1000 * statistics.median(seconds)
+        print(f"{name} slider, 50,000 triangles, ending at m = {user.document.compression.m}: median {median:.0f} ms")
     for step in range(200):
         panel.m.slider.setValue(900 - 3 * step)
     user.settle()
@@ -221,26 +224,49 @@ def sliders(user, mesh, folder):
     )
 
 
+def features(user, mesh, folder):
+    """From the user's action until the window is at rest, on the shapes of the engine's `commands` part."""
+    data = mesh.parents[1]
+    save(Shape.from_arrays(load(data / "skulls/B6C3F1.ply").vertices), cloud := folder / "cloud.ply")
+    for path in (data / "teeth/003.off", data / "skulls/B6C3F1.ply", data / "curves/1734350788.swc", cloud):
+        shape, seconds = load(path), {}
+        save(shape.moved_to(shape.original.vertices * [1.05, 1, 0.97]), folder / "other.npz")
+        for name, act in {
+            "open": partial(user.drop, path),
+            "compress": partial(user.panel, "Compress"),
+            "neighbours": partial(user.panel, "Neighbours"),
+            "open the second": lambda: (user.panel("Axes"), user.drop(folder / "other.npz")),
+            "register": partial(user.do, "register.start"),
+            "inverse warp": partial(user.do, "shape.unwarp"),
+            "save": lambda: (user.workspace.sessions.save(folder / "work.homolog"), user.settle()),
+        }.items():
+            start = time.perf_counter()
+            act()
+            seconds[name] = time.perf_counter() - start
+        print(shape, *(f"{name} {value:.1f} s" for name, value in seconds.items()), sep="; ")
+        user.workspace.sessions.new()
+
+
 def cycles(user, _, folder):
     ball = trimesh.creation.icosphere(4)
     for name, stretch in (("a.ply", [1, 0.8, 0.6]), ("b.ply", [1.1, 0.7, 0.65])):
         save(Shape.from_arrays(ball.vertices * stretch, ball.faces), folder / name)
     user.store.update(registration=replace(user.document.registration, preset="fast", align="none", iterations=2))
     process = psutil.Process()
-    for cycle in range(1, 101):
+    for cycle in range(1, 151):
         user.drop(folder / "a.ply", folder / "b.ply", wait=False)
         for name in ("register.start", "shape.all", "shape.remove"):
             user.until(lambda: user.workspace.pool.idle)
             user.window.viewport.repaint()
             user.do(name, wait=False)
-        if cycle % 20 == 0:
+        if cycle % 30 == 0:
             user.settle()
             gc.collect()
             megabytes = process.memory_info().rss / 2**20
             print(f"cycle {cycle}: {megabytes:.0f} MB, {process.num_threads()} threads, {user.actors()} actors")
 
 
-PARTS = {part.__name__: part for part in (startup, responsiveness, frames, sliders, cycles)}
+PARTS = {part.__name__: part for part in (startup, responsiveness, frames, sliders, features, cycles)}
 
 
 def main():

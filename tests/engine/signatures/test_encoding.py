@@ -49,6 +49,14 @@ def test_every_posed_sample_finds_its_own_identity(model):
     assert retrieval(sample_signatures(model), labels).top1 == 1
 
 
+def test_only_rigid_shapes_get_the_detail(sample, model):
+    body, skull = (
+        signature(sample(name))[-model.network.architecture.detail :] for name in ("body-01-seated", "skull")
+    )
+    assert not body.any()
+    assert skull @ skull == pytest.approx(0.8)
+
+
 def test_animals_never_trained_on_find_themselves(shared_data, model):
     paths = sorted((shared_data / "poses").glob("*/*.ply"))[::2]
     animals = np.array([signature(turned(load(path), np.random.default_rng(k))) for k, path in enumerate(paths)])

@@ -121,10 +121,10 @@ def test_the_first_checkpoint_format_still_resumes(stored, tmp_path):
     assert reported[0] == 0.5
 
 
-@pytest.mark.parametrize("encoder", ["local", "pointnet"])
-def test_the_first_model_format_still_gives_the_same_signature(stored, egg, encoder):
-    expected = json.loads((stored / "signatures-1.json").read_text())[encoder]
-    assert signature(egg(), model=stored / f"{encoder}-1.safetensors") @ expected > 0.98
+@pytest.mark.parametrize(("encoder", "version"), [("local", 1), ("pointnet", 1), ("local", 2)])
+def test_every_model_format_still_gives_the_same_signature(stored, egg, encoder, version):
+    expected = json.loads((stored / f"signatures-{version}.json").read_text())[encoder]
+    assert signature(egg(), model=stored / f"{encoder}-{version}.safetensors") @ expected > 0.98
 
 
 def test_other_files_are_refused_as_models(stored, tmp_path):

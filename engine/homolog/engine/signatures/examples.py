@@ -1,6 +1,7 @@
 """Prepared training examples, held on the device, and batches of them."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,17 @@ class Examples:
             self._identities += 1
             self.count += len(examples)
         self._groups.append(identities)
+
+    @property
+    def rows(self) -> Tensor:
+        """(examples, rows, channels), in the order that they were added."""
+        return self._rows[: self.count]
+
+    def with_rows(self, rows: Tensor) -> "Examples":
+        """The same identities, each example described by other rows."""
+        other = copy(self)
+        other._rows = rows
+        return other
 
     def batch(self, settings: TrainingSettings, random: np.random.Generator) -> Batch:
         available = len(self._groups)

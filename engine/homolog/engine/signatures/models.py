@@ -18,8 +18,8 @@ from homolog.engine.signatures.settings import MODELS, Architecture
 from homolog.engine.storage import PathLike, atomic_write, check_version
 from homolog.resources import WEIGHTS
 
-MODEL_VERSION = 1
-"""Covers how shapes are turned into an encoder's rows, as well as the file's layout."""
+MODEL_VERSION = 2
+"""Covers how shapes are turned into an encoder's rows, as well as the file's layout. Version 1 has no `detail`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The two encoders. Each maps (batch, rows, channels), in any order of the rows, to unit vectors."""
 
+import math
 from itertools import pairwise
 
 import torch
@@ -10,6 +11,10 @@ from homolog.engine.signatures.histograms import BINS, LEVELS
 from homolog.engine.signatures.settings import Architecture, Normalisation
 
 _HALF_TURNS = ((1.0, 1.0, 1.0), (1.0, -1.0, -1.0), (-1.0, 1.0, -1.0), (-1.0, -1.0, 1.0))
+_SURELY_RIGID = 2.5
+"""In log odds."""
+_MOST_DETAIL = 0.8
+"""The detail's share of the similarity between two rigid shapes."""
 
 
 class Network(nn.Module):
@@ -84,18 +89,48 @@ class LocalNet(Network):
         )
         self.shortcut = nn.Linear(2 * width, self.dimensions, bias=False)
         self.trains_in_half = False
+        self.detail = Detail(width, architecture.detail) if architecture.detail else None
+        self.dimensions += architecture.detail or 0
 
     def forward(self, histograms: Tensor) -> Tensor:
+        return self.identify(self.describe(histograms)[1])
+
+    def describe(self, histograms: Tensor) -> tuple[Tensor, Tensor]:
+        """The features of each anchor alone, and those of the whole shape."""
         # Half precision serves the anchors in training, where its errors average out, but never the pooled features.
         half = self.training and self.trains_in_half
         with torch.autocast(histograms.device.type, torch.bfloat16, enabled=half):
             rows = histograms.to(torch.bfloat16 if half else torch.float32, copy=True)
-            features = self.first(rows.mul_(8 / LEVELS).sub_(0.5))
-            features = features + self.second(features + self.context(features.mean(dim=1, keepdim=True)))
+            own = self.first(rows.mul_(8 / LEVELS).sub_(0.5))
+            features = own + self.second(own + self.context(own.mean(dim=1, keepdim=True)))
             values, weights = self.values(features), torch.sigmoid(self.attention(features))
         total, weighted, mean = (x.mean(dim=1, dtype=torch.float32) for x in (weights, weights * values, features))
-        pooled = self.standardise(torch.cat([mean, weighted / (total + 0.01)], dim=1))
+        return own, self.standardise(torch.cat([mean, weighted / (total + 0.01)], dim=1))
+
+    def identify(self, pooled: Tensor) -> Tensor:
         return functional.normalize(self.head(pooled) + self.shortcut(pooled), dim=-1)
+
+    def encode(self, rows: Tensor) -> Tensor:
+        anchors, pooled = self.describe(rows)
+        identity = self.identify(pooled)
+        return identity if self.detail is None else self.detail.join(identity, anchors, pooled)
+
+
+class Detail(nn.Module):
+    """Tells near twins apart, such as two skulls of one species, which a crop moves further than they differ.
+
+    The mean of random waves of the anchors' features measures how many anchors two shapes have in common, so a crop
+    costs only those that it touches. A change of pose touches most, so jointed figures get none of it.
+    """
+
+    def __init__(self, width: int, dimensions: int) -> None:
+        super().__init__()
+        self.waves, self.rigidity = nn.Linear(width, dimensions), nn.Linear(2 * width, 1)
+
+    def join(self, identity: Tensor, anchors: Tensor, pooled: Tensor) -> Tensor:
+        sketch = functional.normalize(self.waves(anchors).cos().mean(dim=1), dim=-1)
+        turn = (self.rigidity(pooled) / _SURELY_RIGID).clamp(0, 1) * math.asin(_MOST_DETAIL**0.5)
+        return torch.cat([turn.cos() * identity, turn.sin() * sketch], dim=1)
 
 
 def build_network(architecture: Architecture) -> Network:

@@ -50,11 +50,14 @@ class Architecture:
     """`pointnet` only: turn the points onto their principal axes."""
     scale_free: bool = True
     """`pointnet` only: divide by the shape's size. The paper keeps true size."""
+    detail: int | None = None
+    """`local` only: how many numbers `Detail` adds to the signature."""
 
     def __post_init__(self) -> None:
         check_choice("encoder", self.encoder, Encoder)
         check_choice("normalisation", self.normalisation, Normalisation)
         check_range("width", self.width, 1 / 64, 4)
+        check_range("detail", self.detail, 1, 4_096)
 
 
 @dataclass(frozen=True, kw_only=True)
