@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from homolog.engine.descriptors.surfels import Resampler
 from homolog.engine.errors import InputError
 from homolog.engine.formats import load
 from homolog.engine.shapes.decimation import decimate
@@ -15,7 +16,6 @@ from homolog.engine.signatures.encoding import encode, open_model, signature
 from homolog.engine.signatures.samples import sample_index, sample_signatures
 from homolog.engine.signatures.scores import retrieval
 from homolog.engine.signatures.settings import MODELS
-from homolog.engine.signatures.surfels import Resampler
 from homolog.engine.signatures.thumbnails import thumbnail
 from homolog.resources import demo_paths, sample_paths
 

@@ -11,12 +11,12 @@ import pytest
 import safetensors.torch
 import torch
 
+from homolog.engine.descriptors.histograms import BINS
 from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import save
 from homolog.engine.signatures.datasets import open_dataset
 from homolog.engine.signatures.encoding import open_model, signature
 from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.histograms import BINS
 from homolog.engine.signatures.losses import siamese_loss
 from homolog.engine.signatures.models import save_model
 from homolog.engine.signatures.networks import build_network

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from homolog.engine.descriptors.histograms import histograms
+from homolog.engine.descriptors.surfels import Resampler, Surfels
 from homolog.engine.shapes.axes import principal_axes
 from homolog.engine.shapes.sampling import pick_evenly
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.histograms import histograms
 from homolog.engine.signatures.settings import Architecture
-from homolog.engine.signatures.surfels import Resampler, Surfels
 
 POINTS = 1_035
 ANCHORS = 512

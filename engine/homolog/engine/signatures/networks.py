@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from homolog.engine.signatures.histograms import BINS, LEVELS
+from homolog.engine.descriptors.histograms import BINS, LEVELS
 from homolog.engine.signatures.settings import Architecture, Normalisation
 
 _HALF_TURNS = ((1.0, 1.0, 1.0), (1.0, -1.0, -1.0), (-1.0, 1.0, -1.0), (-1.0, -1.0, 1.0))

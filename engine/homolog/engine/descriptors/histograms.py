@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.compiled import inlined, kernel
+from homolog.engine.descriptors.surfels import Surfels, merge
 from homolog.engine.shapes.sampling import pick_evenly
-from homolog.engine.signatures.surfels import Surfels, merge
 
 _SHELLS, _ELEVATIONS, _SLANTS, _TWISTS = 12, 7, 3, 2
 BINS = _SHELLS * _ELEVATIONS * _SLANTS * _TWISTS
