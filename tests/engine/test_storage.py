@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from homolog.engine.errors import HomologError, InputError
-from homolog.engine.storage import atomic_write, open_archive, save_archive
+from homolog.engine.storage import atomic_files, atomic_write, open_archive, save_archive
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and links")
 
@@ -64,6 +65,54 @@ def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
 def test_a_folder_is_not_replaced(tmp_path):
     with pytest.raises(HomologError, match="is a folder"), atomic_write(tmp_path):
         pass
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_set_of_files_is_replaced_together_and_others_stay(tmp_path):
+    for name in ("a", "gone", "mine"):
+        (tmp_path / name).write_text("old")
+    with atomic_files(tmp_path, obsolete=["gone", "never there"]) as draft:
+        for name in ("a", "sub/b"):
+            with atomic_write(draft / name) as file:
+                file.write_text("new")
+    assert contents(tmp_path) == {"a": "new", "sub/b": "new", "mine": "old"}
+
+
+@pytest.mark.parametrize("failing", ["writing", "renaming"])
+def test_a_failure_leaves_the_whole_old_set(tmp_path, monkeypatch, failing):
+    def replace(source, destination, real=Path.replace):
+        if source.parts[-2:] == ("new", "b"):
+            raise OSError(28, "No space left on device")
+        return real(source, destination)
+
+    def write():
+        with atomic_files(tmp_path, obsolete=["c"]) as draft:
+            for name in "ab":
+                (draft / name).write_text("new")
+            if failing == "writing":
+                with atomic_write(draft / "b"):
+                    raise OSError(28, "No space left on device")
+
+    for name in "abc":
+        (tmp_path / name).write_text("old")
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(HomologError) as error:
+        write()
+    named = tmp_path / "b" if failing == "writing" else tmp_path
+    assert str(error.value) == f"{named}: cannot be written: No space left on device"
+    assert contents(tmp_path) == dict.fromkeys("abc", "old")
+
+
+@posix_only
+def test_a_link_among_a_set_is_not_written_through(tmp_path):
+    (tmp_path / "input").write_text("old")
+    (tmp_path / "link").symlink_to("input")
+    with atomic_files(tmp_path) as draft:
+        (draft / "link").write_text("new")
+    assert contents(tmp_path) == {"input": "old", "link": "new"}
 
 
 def test_an_archive_is_refused_if_newer_foreign_or_damaged(tmp_path):

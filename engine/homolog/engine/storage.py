@@ -7,8 +7,8 @@ import tokenize
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -38,20 +38,74 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
     target = Path(os.path.realpath(path))  # A link stays a link, to the new content.
     draft = target.parent / f".{uuid.uuid4().hex}{''.join(Path(path).suffixes[-2:])[-20:]}"
     try:
-        if target.exists() and not target.is_file():
-            raise OSError("it is a folder" if target.is_dir() else "it is not an ordinary file")
+        _check_replaceable(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-            with suppress(OSError):  # There may be no old file, or no permissions on this file system.
-                shutil.copymode(target, draft)
+            _finish(draft, target)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise HomologError(f"{path}: cannot be written: {error.strerror or error}") from error
+        raise _unwritable(path, error) from error
+
+
+@contextmanager
+def atomic_files(folder: PathLike, obsolete: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield an empty draft folder, whose files then replace their namesakes in `folder`: all of them, or none.
+
+    The `obsolete` files go in the same step, and all others stay. A link is replaced, never written through.
+    """
+    folder = Path(folder)
+    work = folder / f".{uuid.uuid4().hex}"
+    draft, subject = work / "new", folder
+    try:
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            written = sorted(path.relative_to(draft) for path in draft.rglob("*") if path.is_file())
+            for name in written:
+                subject = folder / name
+                if not subject.is_symlink():
+                    _check_replaceable(subject)
+                _finish(draft / name, subject)
+            subject, names = folder, dict.fromkeys([*written, *map(Path, obsolete)])
+            earlier = [name for name in names if (folder / name).is_symlink() or (folder / name).is_file()]
+            # All the old files leave before a new one comes, so that not even a power cut mixes the two.
+            _move_all([(folder / n, work / "old" / n) for n in earlier] + [(draft / n, folder / n) for n in written])
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+    except OSError as error:
+        raise _unwritable(subject, error) from error
+    except HomologError as error:
+        error.args = (str(error).replace(str(draft), str(folder)),)
+        raise
+
+
+def _check_replaceable(target: Path) -> None:
+    if target.exists() and not target.is_file():
+        raise OSError("it is a folder" if target.is_dir() else "it is not an ordinary file")
+
+
+def _finish(draft: Path, target: Path) -> None:
+    with draft.open("rb+") as written:
+        os.fsync(written.fileno())
+    with suppress(OSError):  # There may be no old file, or no permissions on this file system.
+        shutil.copymode(target, draft)
+
+
+def _move_all(moves: Iterable[tuple[Path, Path]]) -> None:
+    """Rename each file, and if one cannot be, put the others back."""
+    with ExitStack() as undo:
+        for source, destination in moves:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(destination)
+            undo.callback(destination.replace, source)
+        undo.pop_all()
+
+
+def _unwritable(path: PathLike, error: OSError) -> HomologError:
+    return HomologError(f"{path}: cannot be written: {error.strerror or error}")
 
 
 def check_version(path: PathLike, kind: str, found: int, supported: int) -> None:
