@@ -17,12 +17,18 @@ _MIN_RIM_COSINE = 0.8
 
 
 def decimate(shape: Shape, triangles: int, *, progress: Progress = silent) -> Shape:
-    """A proxy with about that many triangles (or segments, or points), whose `origins` index `shape.vertices`.
+    """A shape of its own with about that many triangles (or segments, or points).
 
     Short edges collapse first. Topology, rims and branch points are kept, so the count may stay higher.
     """
+    proxy, kept = decimate_with_indices(shape, triangles, progress=progress)
+    return replace(proxy, origins=kept)
+
+
+def decimate_with_indices(shape: Shape, triangles: int, *, progress: Progress = silent) -> tuple[Shape, Indices]:
+    """As `decimate`, with each remaining vertex's index among `shape.vertices`."""
     if len(shape.simplices()[0]) <= triangles:
-        return Shape.from_clean(shape.vertices, shape.triangles, shape.segments, name=shape.name)
+        return _bare(shape, shape.vertices, shape.triangles, shape.segments), np.arange(len(shape.vertices))
     faces, segments = shape.triangles, shape.segments
     if shape.kind == "points":
         kept = _thin_to(shape, triangles)
@@ -37,7 +43,12 @@ def decimate(shape: Shape, triangles: int, *, progress: Progress = silent) -> Sh
         used[faces], used[segments] = True, True
         kept, renumbered = np.flatnonzero(used), np.cumsum(used) - 1
         faces, segments = renumbered[faces], renumbered[segments]
-    return replace(Shape.from_clean(shape.vertices[kept], faces, segments, name=shape.name), origins=kept)
+    return _bare(shape, shape.vertices[kept], faces, segments), kept
+
+
+def _bare(like: Shape, vertices: Floats, triangles: Indices, segments: Indices) -> Shape:
+    shape = Shape.from_clean(vertices, triangles, segments, name=like.name)
+    return replace(shape, original=replace(shape.original, convention=like.original.convention))
 
 
 def _thin_to(cloud: Shape, count: int) -> Indices:
