@@ -16,11 +16,13 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 from numba.core import event
 
+from homolog.engine.limits import allowed_cores
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-# numba counts the cores that this process may use, and honours NUMBA_NUM_THREADS.
-CORES: int = numba.config.NUMBA_NUM_THREADS
+# numba counts the cores that this process may run on, and honours NUMBA_NUM_THREADS.
+CORES = allowed_cores(numba.config.NUMBA_NUM_THREADS)
 # All of fast maths but the promise of finite values: kernels compare against NaN and infinity.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
 _pools: dict[int, ThreadPoolExecutor] = {}

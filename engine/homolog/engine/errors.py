@@ -15,3 +15,8 @@ class DeviceError(HomologError):
 
 class Cancelled(Exception):
     """Raised by a progress callback to abandon the work."""
+
+
+def needs_extra(use: str, extra: str) -> str:
+    """What to say when an optional library is missing. Homolog is on no package index, so pip is given the clone."""
+    return f'{use} needs the {extra} extra: in your clone of Homolog, run pip install -e ".[{extra}]"'

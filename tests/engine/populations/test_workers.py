@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import load
 from homolog.engine.populations.batch import run_batch
 from homolog.engine.populations.settings import Workers
-from homolog.engine.populations.workers import LOST, Failure, open_crew
+from homolog.engine.populations.workers import LOST, Failure, LocalCrew, open_crew
 from homolog.engine.progress import silent
 from tests.engine.populations.family import QUICK, write_family
 from tests.shapes import pebble
@@ -54,6 +55,17 @@ def test_a_task_that_raises_or_kills_its_worker_fails_alone(tmp_path):
         results = dict(crew.run(tasks.items(), silent))
     assert int(results.pop("works")) <= max(1, os.cpu_count() // 2)
     assert results == {"refuses": Failure("no good"), "dies": LOST, "dies once": "second time"}
+
+
+def test_a_worker_that_grows_is_not_taken_for_leaking():
+    def grow(_):
+        sys.kept = b"x" * 350_000_000
+        time.sleep(1.1)  # loky looks once a second.
+        return os.getpid()
+
+    with closing(LocalCrew(1)) as crew:
+        tasks = [lambda _: os.getpid(), grow, lambda _: os.getpid()]
+        assert len({pid for _, pid in crew.run(enumerate(tasks), silent)}) == 1
 
 
 def test_cancelling_ends_the_workers_and_draws_few_tasks(tmp_path):

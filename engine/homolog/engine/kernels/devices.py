@@ -17,7 +17,11 @@ import torch
 from homolog.engine.compiled import CORES
 from homolog.engine.errors import DeviceError
 from homolog.engine.kernels import direct_cpu, grid_cpu
+from homolog.engine.limits import allowed_cores
 from homolog.engine.settings import Device, check_choice
+
+if (_allowed := allowed_cores(torch.get_num_threads())) < torch.get_num_threads():
+    torch.set_num_threads(_allowed)  # torch counts the host's cores, even in a container.
 
 _narrowing = threading.Lock()
 _usual_threads: dict[int, int] = {}

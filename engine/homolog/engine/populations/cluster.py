@@ -4,14 +4,14 @@ import time
 from concurrent.futures import CancelledError, Future
 
 from homolog.engine import __version__
-from homolog.engine.errors import HomologError
+from homolog.engine.errors import HomologError, needs_extra
 from homolog.engine.populations.workers import LOST, Failure, RemoteCrew, Result, Task, attempt
 
 try:
     import dask.config
     import distributed
 except ImportError as error:
-    raise HomologError("a scheduler needs the cluster extra: pip install 'homolog[cluster]'") from error
+    raise HomologError(needs_extra("a scheduler", "cluster")) from error
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1.0

@@ -14,6 +14,7 @@ import psutil
 
 from homolog.engine.compiled import CORES
 from homolog.engine.errors import Cancelled, DeviceError, HomologError
+from homolog.engine.limits import free_memory
 from homolog.engine.populations.settings import Workers
 from homolog.engine.progress import Progress, silent
 from homolog.engine.settings import Device
@@ -26,6 +27,8 @@ _WORKER_BYTES = 1_200_000_000
 _FEWEST_TASKS = 4
 """Fewer would not repay the seconds that a process takes to start."""
 _THREAD_COUNTS = "NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
+_NO_LEAK_CHECK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+"""loky takes a specimen that is larger than the first for a leak, warns of it, and starts the worker anew."""
 _POLL_SECONDS = 0.1
 
 
@@ -60,7 +63,7 @@ def open_crew(workers: Workers, device: Device, tasks: int) -> Iterator[Crew]:
     else:
         from homolog.engine.kernels.devices import choose_device
 
-        fitting = count_workers(tasks, CORES, psutil.virtual_memory().available, choose_device(device).type == "cuda")
+        fitting = count_workers(tasks, CORES, free_memory(), choose_device(device).type == "cuda")
         count = min(workers.count or fitting, tasks)
         crew = LocalCrew(count) if count > 1 else _Alone()
     with closing(crew):
@@ -167,9 +170,9 @@ class LocalCrew(RemoteCrew):
             executor.shutdown(kill_workers=True)
 
     def _start(self) -> Any:
-        threads = dict.fromkeys(_THREAD_COUNTS, str(max(1, CORES // self._count)))
+        variables = dict.fromkeys(_THREAD_COUNTS, str(max(1, CORES // self._count))) | _NO_LEAK_CHECK
         try:
-            return loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=threads)
+            return loky.ProcessPoolExecutor(1, initializer=_follow_parent, initargs=(os.getpid(),), env=variables)
         except (OSError, NotImplementedError) as error:
             raise DeviceError(f"worker processes cannot be started ({error}); use one worker") from error
 
