@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
-from homolog.engine.shapes.decimation import decimate
+from homolog.engine.shapes.decimation import decimate_with_indices
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.augmentation import part_of
 from homolog.engine.signatures.examples import Batch, Examples
@@ -45,8 +45,9 @@ class GeodesicDescriptors:
         links = coo_array((np.ones(len(template.edges.ends)), tuple(template.edges.ends.T)), (count, count))
         pieces = connected_components(links, directed=False)[1]
         largest = pieces == np.bincount(pieces).argmax()
-        coarse = decimate(part_of(template, np.flatnonzero(largest[template.triangles[:, 0]])), 2 * POINTS)
-        self._kept, self._coarse_triangles = np.flatnonzero(largest)[coarse.origins], coarse.triangles
+        piece = part_of(template, np.flatnonzero(largest[template.triangles[:, 0]]))
+        coarse, kept = decimate_with_indices(piece, 2 * POINTS)
+        self._kept, self._coarse_triangles = np.flatnonzero(largest)[kept], coarse.triangles
         self._sources = np.unique(np.linspace(0, len(self._kept) - 1, _SOURCES).astype(int))
         self._reference = self._factor(template)
 
