@@ -60,13 +60,13 @@ class Drawable:
 
     @classmethod
     def of(cls, shape: Shape, progress: Progress = silent) -> "Drawable":
-        from homolog.engine.shapes.decimation import decimate
+        from homolog.engine.shapes.decimation import decimate_with_indices
 
         detail = draft = Geometry.of(shape)
         origins = np.arange(len(shape.vertices))
         if len(shape.simplices()[0]) > 1.5 * DRAFT_TRIANGLES:
-            proxy = decimate(shape, DRAFT_TRIANGLES, progress=progress)
-            draft, origins = Geometry.of(proxy), proxy.origins
+            proxy, origins = decimate_with_indices(shape, DRAFT_TRIANGLES, progress=progress)
+            draft = Geometry.of(proxy)
         return cls._around(shape, detail, draft, origins)
 
     @property
