@@ -3,7 +3,7 @@ import pytest
 import pyvista
 
 from homolog.engine.shapes.axes import principal_axes
-from homolog.engine.shapes.decimation import decimate
+from homolog.engine.shapes.decimation import decimate, decimate_with_indices
 from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subdivision import subdivide
@@ -43,10 +43,10 @@ def test_distances_to_segments_and_points():
 
 @pytest.mark.parametrize("shape", [pebble(4_000), opened(pebble(4_000)), helix(8_000)], ids=["closed", "open", "curve"])
 def test_decimation_keeps_the_topology_and_stays_close(shape):
-    proxy = decimate(shape, 1_000)
+    proxy, kept = decimate_with_indices(shape, 1_000)
     assert 600 <= len(proxy.simplices()[0]) <= 1_100
     assert euler_characteristic(proxy) == euler_characteristic(shape)
-    np.testing.assert_array_equal(proxy.vertices, shape.vertices[proxy.origins])
+    np.testing.assert_array_equal(proxy.vertices, shape.vertices[kept])
     assert distances_to(shape.vertices, proxy).mean() < 0.003 * shape.size
 
 

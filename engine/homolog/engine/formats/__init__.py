@@ -2,6 +2,7 @@
 
 from homolog.engine.formats.archive import shape_from_arrays, shape_to_arrays
 from homolog.engine.formats.catalogue import LANDMARK_SUFFIXES, SHAPE_SUFFIXES, stem_of
+from homolog.engine.formats.choice import NO_CHOICE, SegmentChoice
 from homolog.engine.formats.landmarks import (
     is_landmark_file,
     landmarks_on,
@@ -24,7 +25,9 @@ from homolog.engine.formats.tables import Table, read_table, write_csv
 
 __all__ = [
     "LANDMARK_SUFFIXES",
+    "NO_CHOICE",
     "SHAPE_SUFFIXES",
+    "SegmentChoice",
     "ShapeLike",
     "Table",
     "as_shape",

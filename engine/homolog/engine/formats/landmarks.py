@@ -1,16 +1,15 @@
 """Loading and saving landmarks, whatever their format."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
-from homolog.engine.formats import point_table, slicer, tps
+from homolog.engine.formats import long_table, point_table, slicer, tps, wide_table
 from homolog.engine.formats.catalogue import (
     LANDMARK_SUFFIXES,
     LANDMARKS,
@@ -23,12 +22,14 @@ from homolog.engine.formats.catalogue import (
     suffix_of,
 )
 from homolog.engine.formats.point_table import LABEL, SPECIMEN, PointTable
-from homolog.engine.formats.tables import write_rows
 from homolog.engine.progress import Progress, silent
-from homolog.engine.shapes.landmarks import Landmarks, place_on
+from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.mesh import Mesh
+from homolog.engine.shapes.placing import place_on
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike, atomic_write
+
+SLICER_SUFFIXES = (".fcsv", ".mrk.json", ".json")
 
 
 def is_landmark_file(path: PathLike) -> bool:
@@ -47,7 +48,7 @@ def load_specimens(path: PathLike) -> list[Landmarks]:
     with reading(path):
         chosen, name = format_of(path), stem_of(path)
         if chosen is POINT_TABLE:
-            specimens = _split(point_table.read_points(path, silent), name)
+            specimens = long_table.specimens_of(point_table.read_points(path, silent), name)
         elif chosen is not LANDMARKS:
             raise InputError(f"is not a landmark file: those end in {' '.join(LANDMARK_SUFFIXES)}")
         elif suffix_of(path) == ".tps":
@@ -86,16 +87,25 @@ def landmarks_on(shape: Shape, landmarks: Landmarks | PathLike | None) -> Landma
     return load_landmarks(landmarks, on=shape)
 
 
-def save_landmarks(landmarks: Landmarks, path: PathLike) -> None:
-    """Write .csv (`label,x,y,z`), Slicer's .mrk.json or .fcsv, .tps or .pts, atomically."""
+def save_landmarks(landmarks: Landmarks, path: PathLike, on: Shape | None = None) -> None:
+    """Write .csv (`label,x,y,z`), Slicer's .mrk.json or .fcsv, .tps or .pts, atomically.
+
+    Give the shape that they are `on` where it may be FreeSurfer's: Slicer's files are then in its scan's coordinates.
+    """
+    if on is not None and suffix_of(path) in SLICER_SUFFIXES:
+        landmarks = landmarks.converted(on.original.convention)
+        landmarks = replace(landmarks, points=landmarks.points + on.original.scanner_offset)
     with naming(path), atomic_write(path) as draft:
         _write([landmarks], draft, with_names=False)
 
 
-def save_specimens(specimens: Sequence[Landmarks], path: PathLike) -> None:
-    """Write many specimens, each under its name, to one .tps or one .csv (`specimen,label,x,y,z`), atomically."""
+def save_specimens(specimens: Sequence[Landmarks], path: PathLike, *, wide: bool = False) -> None:
+    """Write many specimens, each under its name, to one .tps or one .csv, atomically.
+
+    The table has a row for each landmark (`specimen,label,x,y,z`), or if `wide` a row for each specimen.
+    """
     with naming(path), atomic_write(path) as draft:
-        _write(specimens, draft, with_names=True)
+        _write(specimens, draft, with_names=True, wide=wide)
 
 
 def read(path: Path, progress: Progress) -> Mesh:
@@ -105,7 +115,7 @@ def read(path: Path, progress: Progress) -> Mesh:
 
 def write(mesh: Mesh, path: Path) -> None:
     table = PointTable(mesh.vertices, dict(mesh.point_data), mesh.convention)
-    _write(_split(table, "specimen"), path, with_names=False)
+    _write(long_table.specimens_of(table, "specimen"), path, with_names=False)
 
 
 def _as_mesh(specimens: Sequence[Landmarks]) -> Mesh:
@@ -122,31 +132,16 @@ def _distinct_names(specimens: Sequence[Landmarks]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"{name} ({k + 1})" for k, name in enumerate(names)]
 
 
-def _split(table: PointTable, name: str) -> list[Landmarks]:
-    rows_of: dict[str, list[int]] = {}
-    for row, owner in enumerate(table.arrays.get(SPECIMEN, [name] * len(table.points))):
-        name = str(owner) or name  # Spreadsheets often name a specimen on its first row only.
-        rows_of.setdefault(name, []).append(row)
-    labels = table.arrays.get(LABEL)
-    return [
-        Landmarks.from_rows(
-            None if labels is None else labels[rows].tolist(), table.points[rows], table.convention, owner
-        )
-        for owner, rows in rows_of.items()
-    ]
-
-
-def _write(specimens: Sequence[Landmarks], path: Path, *, with_names: bool) -> None:
+def _write(specimens: Sequence[Landmarks], path: Path, *, with_names: bool, wide: bool = False) -> None:
     suffix = suffix_of(path)
     if suffix == ".tps":
         tps.write(specimens, path)
     elif suffix in (".csv", ".tsv"):
-        rows = (
-            [name] * with_names + row
-            for name, specimen in zip(_distinct_names(specimens), specimens, strict=True)
-            for row in _cells(*specimen.rows())
-        )
-        write_rows(path, [SPECIMEN] * with_names + [LABEL, *"xyz"], rows, "," if suffix == ".csv" else "\t")
+        names, separator = _distinct_names(specimens), "," if suffix == ".csv" else "\t"
+        if wide:
+            wide_table.write(specimens, names, path, separator)
+        else:
+            long_table.write(specimens, names if with_names else None, path, separator)
     elif len(specimens) != 1:
         raise InputError("several specimens can be saved only as .tps or .csv")
     elif suffix == ".fcsv":
@@ -157,8 +152,3 @@ def _write(specimens: Sequence[Landmarks], path: Path, *, with_names: bool) -> N
         point_table.write(_as_mesh(specimens), path)
     else:
         raise InputError(f"landmarks cannot be saved under this suffix; use one of {' '.join(LANDMARK_SUFFIXES)}")
-
-
-def _cells(labels: list[str], points: Floats) -> Iterator[list[Any]]:
-    for label, point in zip(labels, points.tolist(), strict=True):
-        yield [label, *(None if math.isnan(value) else value for value in point)]

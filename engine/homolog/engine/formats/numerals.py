@@ -15,6 +15,7 @@ Mark: TypeAlias = Literal[".", ","]
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-"})
 SPACERS = "'\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE} "
 MINUS = "\N{MINUS SIGN}"
+PLACEHOLDERS = (999, 9999, 99999)
 
 
 def _spelling(grouping: str, fraction: str) -> re.Pattern[str]:
@@ -69,3 +70,9 @@ def _parse(cell: str, mark: Mark, line: int) -> float:
         raise InputError(f"line {line}: {cell.strip()[:40]!r} {cause}")
     grouping = SPACERS + ".,".replace(mark, "")
     return float(cell.strip().translate(str.maketrans(mark + MINUS, ".-", grouping)))
+
+
+def without_placeholders(points: Floats) -> Floats:
+    """NaN for each landmark whose coordinates are all 9999 or the like, which is how programs mark a missing one."""
+    marked = (points == points[:, :1]).all(axis=1) & np.isin(np.abs(points[:, 0]), PLACEHOLDERS)
+    return np.where(marked[:, None], np.nan, points)

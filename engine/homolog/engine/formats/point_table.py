@@ -20,7 +20,10 @@ from homolog.engine.shapes.mesh import COLOURS, MAX_VERTICES, NORMALS, Conventio
 LABEL, SPECIMEN = "label", "specimen"
 COLOUR_NAMES = (("red", "green", "blue"), ("r", "g", "b"))
 NORMAL_NAMES = (("nx", "ny", "nz"), ("normal x", "normal y", "normal z"), ("normals 0", "normals 1", "normals 2"))
+TEXT_NAMES = ("description", "group", "group number")
+"""Columns of a landmark table that stay text even where they look like numbers."""
 MOST_LANDMARKS = 20_000
+LONGEST_TEXT = 1_000
 
 
 class PointTable(NamedTuple):
@@ -134,13 +137,17 @@ def _points_only(rows: Iterator[Row], layout: Layout, declared: list[int]) -> It
 
 
 def _parse_column(k: int, cells: tuple[str, ...], layout: Layout, mark: Mark, lines: tuple[int, ...]) -> NDArray[Any]:
-    if k not in (layout.label, layout.specimen):
+    if k not in (layout.label, layout.specimen) and not _is_text(layout, k):
         try:
             return parse_numbers(cells, mark, lines)
         except InputError:
             if k in layout.axes:
                 raise
-    return np.array([cell_text(cell)[:256] for cell in cells], str)
+    return np.array([cell_text(cell)[:LONGEST_TEXT] for cell in cells], str)
+
+
+def _is_text(layout: Layout, column: int) -> bool:
+    return layout.label is not None and plain_name(layout.names[column]) in TEXT_NAMES
 
 
 def _other_arrays(values: list[NDArray[Any]], layout: Layout, leica: bool) -> dict[str, NDArray[Any]]:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from homolog.engine.errors import InputError
 from homolog.engine.formats import catalogue
 from homolog.engine.formats.catalogue import FORMATS, format_of, named_format, naming, reading, stem_of
+from homolog.engine.formats.choice import NO_CHOICE, SegmentChoice
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.shapes.shape import Kind, Shape
 from homolog.engine.storage import PathLike, atomic_write
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 ShapeLike: TypeAlias = Union[Shape, PathLike, ArrayLike, tuple[ArrayLike, ArrayLike], "pyvista.DataSet"]
 
 
-def load(path: PathLike, *, progress: Progress = silent) -> Shape:
+def load(path: PathLike, choice: SegmentChoice = NO_CHOICE, *, progress: Progress = silent) -> Shape:
     """Read and repair a mesh, a curve, a cloud or a landmark file. A bad file raises `InputError`."""
     path = Path(path)
     message = f"Reading {path.name}"
@@ -39,7 +40,7 @@ def prepare_to_load(paths: Iterable[PathLike]) -> None:
         _module(catalogue.VTK.module).warm_up()
 
 
-def as_shape(shape: ShapeLike) -> Shape:
+def as_shape(shape: ShapeLike, choice: SegmentChoice = NO_CHOICE) -> Shape:
     """A `Shape` from itself, a path, an (n, 3) array, a pair of vertices and triangles, or a pyvista mesh.
 
     >>> as_shape(([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [[0, 1, 2]])).area
@@ -49,7 +50,7 @@ def as_shape(shape: ShapeLike) -> Shape:
     if isinstance(given, Shape):
         return given
     if isinstance(given, str | os.PathLike):
-        return load(given)
+        return load(given, choice)
     if hasattr(given, "GetNumberOfPoints"):
         from homolog.engine.formats.vtk_data import mesh_from_dataset
 

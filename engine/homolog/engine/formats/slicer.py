@@ -5,6 +5,7 @@ import json
 import math
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats.numerals import decimal_mark, parse_numbers
 from homolog.engine.formats.tables import cell_text, inert
 from homolog.engine.formats.text import open_text
-from homolog.engine.shapes.landmarks import FLIP, Landmarks
+from homolog.engine.shapes.landmarks import FLIP, STATUSES, Detail, Entry, Group, Landmarks
 from homolog.engine.shapes.mesh import Convention
 
 SCHEMA = (
@@ -24,10 +25,14 @@ FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 SLICER_3_COLUMNS = "label,x,y,z,sel,vis"
 UNPLACED = ("undefined", "missing", "preview")
 CONVENTIONS: dict[str, Convention] = {"RAS": "RAS", "0": "RAS", "LPS": "LPS", "1": "LPS"}
+MILLIMETRES = {"m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "\N{MICRO SIGN}m": 1e-3, "nm": 1e-6}
+OWN_PROPERTIES = ("type", "name", "coordinateSystem", "coordinateUnits", "controlPoints", "measurements")
+"""Those of a markup that Homolog interprets, or that moving its points makes stale. It keeps the others as they are."""
+SLICER_KINDS = {"TpsCurve": "Curve", "TpsOutline": "ClosedCurve"}
 
 
 def read_json(path: Path, name: str) -> Landmarks:
-    """The control points of every markup in the file, in the convention of the first."""
+    """The control points of every markup in the file, in millimetres and in the convention of the first."""
     try:
         with open_text(path) as file:
             tree = json.load(file, strict=False)
@@ -36,14 +41,44 @@ def read_json(path: Path, name: str) -> Landmarks:
     if not isinstance(tree, dict) or not tree.get("markups"):
         raise InputError("is not a Slicer markups file: it has no 'markups'")
     conventions = [_convention(markup.get("coordinateSystem", "LPS")) for markup in tree["markups"]]
-    labels, points = [], [np.empty((0, 3))]
-    for markup, convention in zip(tree["markups"], conventions, strict=True):
+    labels, points, details = [], [np.empty((0, 3))], []
+    for number, (markup, convention) in enumerate(zip(tree["markups"], conventions, strict=True)):
+        unit, group = _millimetres(markup.get("coordinateUnits", "mm")), _group(markup, number, len(conventions))
         for point in markup.get("controlPoints", ()):
             labels.append(str(point.get("label", "")))
             defined = point.get("positionStatus") not in UNPLACED and point.get("position")
-            position = np.array(point["position"] if defined else [math.nan] * 3, np.float64).reshape(1, 3)
+            position = np.array(point["position"] if defined else [math.nan] * 3, np.float64).reshape(1, 3) * unit
             points.append(position if convention == conventions[0] else position * FLIP)
-    return Landmarks.from_rows(labels, np.concatenate(points), conventions[0], name)
+            status, spread = point.get("status"), point.get("uncertainty")
+            if status == "missing" and defined:
+                status = "corrected"
+            details.append(
+                Detail(
+                    status if status in STATUSES else None,
+                    spread * unit if isinstance(spread, int | float) else None,
+                    str(point.get("description") or ""),
+                    group,
+                )
+            )
+    return Landmarks.from_rows(labels, np.concatenate(points), conventions[0], name, details)
+
+
+def _millimetres(unit: object) -> float:
+    """A unit is a code, alone or first in a list with its scheme and its meaning."""
+    code = unit[0] if isinstance(unit, list) and unit else unit
+    if str(code or "mm") not in MILLIMETRES:
+        raise InputError(f"its coordinateUnits are {code!r}; Homolog converts only {', '.join(MILLIMETRES)}")
+    return MILLIMETRES[str(code or "mm")]
+
+
+def _group(markup: dict[str, Any], number: int, markup_count: int) -> Group | None:
+    kind, name = str(markup.get("type", "Fiducial")), str(markup.get("name", ""))
+    style = {key: value for key, value in markup.items() if key not in OWN_PROPERTIES}
+    if kind in ("Plane", "ROI"):  # Their axes and sizes would not follow a warp.
+        kind, style = "Fiducial", {}
+    if kind == "Fiducial" and markup_count == 1 and not style and not name:
+        return None
+    return Group(kind, name, number, json.dumps(style) if style else "")
 
 
 def read_fcsv(path: Path, name: str) -> Landmarks:
@@ -71,7 +106,9 @@ def read_fcsv(path: Path, name: str) -> Landmarks:
     if declared and len(columns) == len(FCSV_COLUMNS.split(",")):  # Slicer 5 appends a status, unnamed: 2 is placed.
         points[[len(cells) == len(columns) + 2 and cells[-2] in ("0", "1", "3") for cells in rows.values()]] = np.nan
     names = list(map(cell_text, labels[0])) if labels else None
-    return Landmarks.from_rows(names, points, _convention(system[1]) if system else "RAS", name)
+    at = columns.index("desc") if "desc" in columns else None
+    details = [Detail(description=cell_text("".join(cells[at : at + 1]))) for cells in rows.values()] if at else []
+    return Landmarks.from_rows(names, points, _convention(system[1]) if system else "RAS", name, details)
 
 
 def _convention(tag: object) -> Convention:
@@ -81,15 +118,32 @@ def _convention(tag: object) -> Convention:
 
 
 def write_json(landmarks: Landmarks, path: Path) -> None:
-    control_points = [
-        {"id": str(number), "label": label}
-        | ({"positionStatus": "missing"} if np.isnan(point).any() else {"position": point.tolist()})
-        for number, (label, point) in enumerate(zip(*landmarks.rows(), strict=True), 1)
-    ]
-    for point in control_points:
-        point.setdefault("positionStatus", "defined")
-    markup = {"type": "Fiducial", "coordinateSystem": landmarks.convention or "LPS", "controlPoints": control_points}
-    path.write_text(json.dumps({"@schema": SCHEMA, "markups": [markup]}, indent=2) + "\n", encoding="utf-8")
+    entries, markups = landmarks.entries(), []
+    for group, rows in landmarks.groups() or [(None, range(0))]:
+        group = group or Group("Fiducial")
+        markups.append(
+            {"type": SLICER_KINDS.get(group.kind, group.kind)}
+            | ({"name": group.name} if group.name else {})
+            | {"coordinateSystem": landmarks.convention or "LPS"}
+            | json.loads(group.style or "{}")
+            | {"controlPoints": [_control_point(entries[row], row + 1) for row in rows]}
+        )
+    path.write_text(json.dumps({"@schema": SCHEMA, "markups": markups}, indent=2) + "\n", encoding="utf-8")
+
+
+def _control_point(entry: Entry, number: int) -> dict[str, Any]:
+    """Slicer passes over `status` and `uncertainty`, which are Homolog's own."""
+    has_place = not np.isnan(entry.point).any()
+    properties = {
+        "id": str(number),
+        "label": entry.label,
+        "description": entry.detail.description or None,
+        "position": entry.point.tolist() if has_place else None,
+        "positionStatus": "defined" if has_place else "missing",
+        "status": entry.detail.status,
+        "uncertainty": entry.detail.uncertainty,
+    }
+    return {key: value for key, value in properties.items() if value is not None}
 
 
 def write_fcsv(landmarks: Landmarks, path: Path) -> None:
@@ -97,6 +151,7 @@ def write_fcsv(landmarks: Landmarks, path: Path) -> None:
         file.write("# Markups fiducial file version = 5.0\n")
         file.write(f"# CoordinateSystem = {landmarks.convention or 'LPS'}\n# columns = {FCSV_COLUMNS}\n")
         writer = csv.writer(file, lineterminator="\n")
-        for number, (label, point) in enumerate(zip(*landmarks.rows(), strict=True), 1):
+        for number, (label, point, detail) in enumerate(landmarks.entries(), 1):
             status, position = 3 if np.isnan(point).any() else 2, np.nan_to_num(point).tolist()
-            writer.writerow([number, *position, 0, 0, 0, 1, 1, 1, 0, inert(label), "", "", status, 0])
+            texts = (inert(" ".join(text.splitlines())) for text in (label, detail.description))
+            writer.writerow([number, *position, 0, 0, 0, 1, 1, 1, 0, *texts, "", status, 0])

@@ -4,16 +4,18 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, takewhile
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats.numerals import parse_numbers
+from homolog.engine.formats.numerals import parse_numbers, without_placeholders
 from homolog.engine.formats.text import open_text
-from homolog.engine.shapes.landmarks import Landmarks
+from homolog.engine.shapes.landmarks import Detail, Group, Landmarks
 
 KEYWORD = re.compile(r"\s*([A-Za-z]\w*)\s*=(.*)")
+SECTIONS = {"CURVES": "TpsCurve", "OUTLINES": "TpsOutline"}
 
 
 @dataclass
@@ -22,6 +24,9 @@ class _Record:
     expected: int = 0
     rows: dict[int, list[str]] = field(default_factory=dict)
     fields: dict[str, str] = field(default_factory=dict)
+    details: list[Detail] = field(default_factory=list)
+    section: str = "CURVES"
+    group: Group | None = None
 
 
 def read(path: Path, name: str) -> list[Landmarks]:
@@ -35,14 +40,23 @@ def read(path: Path, name: str) -> list[Landmarks]:
             records.append(_Record(number))
         if not records or not line.strip() or line.lstrip().startswith("#"):
             continue
+        record = records[-1]
         if key in ("LM", "LM3", "POINTS"):
-            if not value.isdecimal():
+            count, *title = value.split(maxsplit=1) or [""]
+            if not count.isdecimal():
                 raise InputError(f"line {number}: {key}= must be followed by a number of points")
-            records[-1].expected += int(value)
+            record.expected += int(count)
+            if key == "POINTS":
+                record.group = Group(SECTIONS[record.section], number=record.group.number + 1 if record.group else 1)
+            elif title:
+                record.fields["NAME"] = title[0]
+        elif key in SECTIONS:
+            record.section = key
         elif key:
-            records[-1].fields[key] = value
+            record.fields[key] = value
         else:
-            records[-1].rows[number] = line.split()
+            record.rows[number] = line.split()
+            record.details.append(Detail(group=record.group))
     if not records:
         raise InputError("is not a TPS file: it has no LM= or LM3= line")
     scaled = ["SCALE" in record.fields for record in records if record.expected]
@@ -67,8 +81,9 @@ def _specimen(record: _Record, default_name: str) -> Landmarks:
     cells = [cell.replace(",", ".") for row in record.rows.values() for cell in row]
     points = np.zeros((len(record.rows), 3))
     points[:, :width] = parse_numbers(cells, ".", np.repeat(list(record.rows), width).tolist()).reshape(-1, width)
+    points[:, :width] = without_placeholders(points[:, :width])
     skipped = (points[:, :2] == -1).all(axis=1)
-    if "IMAGE" in record.fields and width == 2 and (points[~skipped] >= 0).all():
+    if "IMAGE" in record.fields and width == 2 and not (points[~skipped] < 0).any():
         points[skipped] = np.nan  # How tpsDig marks a missing landmark among an image's pixels.
     scale = parse_numbers([record.fields.get("SCALE", "1").replace(",", ".")], ".", [record.line])[0]
     if not 0 < scale < math.inf:
@@ -76,14 +91,26 @@ def _specimen(record: _Record, default_name: str) -> Landmarks:
             f"the specimen on line {record.line} has SCALE={record.fields['SCALE']}; it must be above zero"
         )
     identity, image = record.fields.get("ID", ""), PureWindowsPath(record.fields.get("IMAGE", "")).stem
-    name = image if image and (not identity or identity.isdecimal()) else identity
-    return Landmarks.from_rows(None, points * scale, None, name or default_name)
+    title = record.fields.get("NAME") or image
+    name = title if title and (not identity or identity.isdecimal()) else identity
+    return Landmarks.from_rows(None, points * scale, None, name or default_name, record.details)
 
 
 def write(specimens: Sequence[Landmarks], path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         for specimen in specimens:
-            points = specimen.rows()[1].tolist()
-            file.write(f"LM3={len(points)}\n")
-            file.writelines(" ".join(map(repr, point)).replace("nan", "NA") + "\n" for point in points)
+            lines = [" ".join(map(repr, point)).replace("nan", "NA") + "\n" for point in specimen.rows()[1].tolist()]
+            # geomorph skips curves unless it is asked for them, so only those that came from TPS are written as such.
+            curves = list(takewhile(lambda run: _section(run[0]), reversed(specimen.groups())))[::-1]
+            fixed = curves[0][1].start if curves else len(lines)
+            file.writelines([f"LM3={fixed}\n", *lines[:fixed]])
+            for section, runs in groupby(curves, lambda run: _section(run[0])):
+                spans = [rows for _, rows in runs]
+                file.write(f"{section}={len(spans)}\n")
+                for rows in spans:
+                    file.writelines([f"POINTS={len(rows)}\n", *lines[rows.start : rows.stop]])
             file.write(f"ID={' '.join(specimen.name.splitlines())}\n")
+
+
+def _section(group: Group | None) -> str | None:
+    return next((section for section, kind in SECTIONS.items() if group and group.kind == kind), None)

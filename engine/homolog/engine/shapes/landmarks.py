@@ -1,27 +1,67 @@
 """Labelled points on a shape."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import groupby
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from homolog.engine.arrays import Floats
-from homolog.engine.errors import InputError
+from homolog.engine.arrays import Floats, Indices
 from homolog.engine.shapes.mesh import Convention
 from homolog.engine.shapes.repair import placed
-from homolog.engine.shapes.shape import Shape
+
+Status: TypeAlias = Literal["found", "doubtful", "missing", "estimated", "corrected"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 FLIP = np.array([-1.0, -1.0, 1.0])
 """Between LPS and RAS, either way."""
-TYPICAL_GAP = 0.05
-"""Most landmarks must lie within this share of the bounding box's diagonal from their shape."""
-OUTSIDE_GAP = 0.1
-"""None may lie outside the bounding box by more than this share. Inside, a joint's centre is far from any surface."""
+CURVE_KINDS = ("Curve", "ClosedCurve", "TpsCurve", "TpsOutline")
+
+
+@dataclass(frozen=True)
+class Group:
+    """Consecutive landmarks that belong together, such as a curve or a patch."""
+
+    kind: str
+    """The type of a Slicer markup, such as "Fiducial" or "ClosedCurve"; or "TpsCurve" or "TpsOutline"."""
+    name: str = ""
+    number: int = 0
+    """Tells neighbouring groups apart."""
+    style: str = ""
+    """A Slicer markup's other properties, as JSON."""
+
+    @property
+    def closed(self) -> bool:
+        return self.kind in ("ClosedCurve", "TpsOutline")
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What is known of a landmark besides its label and its position."""
+
+    status: Status | None = None
+    """None for a landmark that Homolog did not carry."""
+    uncertainty: float | None = None
+    """How far from its true place it is expected to lie."""
+    description: str = ""
+    group: Group | None = None
+
+
+class Entry(NamedTuple):
+    """One row of a landmark file."""
+
+    label: str
+    point: Floats
+    """NaN if the landmark is missing."""
+    detail: Detail = Detail()
 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """One specimen's landmarks.
+    """One specimen's landmarks. `labels` and `points` are of those with a position; a file's rows hold the rest too.
 
     >>> Landmarks(("nose",), np.array([[1.0, 2.0, 3.0]]), "RAS").converted("LPS").points.tolist()
     [[-1.0, -2.0, 3.0]]
@@ -37,17 +77,31 @@ class Landmarks:
     """The row and the label of each landmark that the file lists without a position. Exports keep those rows."""
     labelled: bool = True
     """False where the labels are merely the rows' numbers."""
+    details: tuple[Detail, ...] = ()
+    """One for each row, or none at all. To add or remove rows, use `with_entries`."""
 
     @classmethod
     def from_rows(
-        cls, labels: Sequence[str] | None, points: Floats, convention: Convention | None = None, name: str = "landmarks"
+        cls,
+        labels: Sequence[str] | None,
+        points: Floats,
+        convention: Convention | None = None,
+        name: str = "landmarks",
+        details: Sequence[Detail] = (),
     ) -> "Landmarks":
         """From a file's rows, where NaN marks a missing landmark and a blank label stands for the row's number."""
         names = [str(label) or str(k + 1) for k, label in enumerate([""] * len(points) if labels is None else labels)]
         present = placed(points)
+        if any(detail.status for detail in details):
+            present &= np.array([detail.status != "missing" for detail in details])
+            details = [
+                detail if has_place else replace(detail, status="missing", uncertainty=None)
+                for detail, has_place in zip(details, present, strict=True)
+            ]
         kept = tuple(label for label, has_place in zip(names, present, strict=True) if has_place)
         missing = tuple((int(row), names[row]) for row in np.flatnonzero(~present))
-        return cls(kept, points[present], convention, name, missing, labels is not None and any(labels))
+        known = tuple(details) if set(details) - {Detail()} else ()
+        return cls(kept, points[present], convention, name, missing, labels is not None and any(labels), known)
 
     def rows(self) -> tuple[list[str], Floats]:
         """The labels and points in the file's order, with NaN for those that are missing."""
@@ -57,67 +111,121 @@ class Landmarks:
         places = [row - earlier for earlier, (row, _) in enumerate(self.missing)]
         return labels, np.insert(np.asarray(self.points, np.float64), np.array(places, np.int64), np.nan, axis=0)
 
+    def entries(self) -> list[Entry]:
+        """Every row, with all that is known of it."""
+        return list(map(Entry, *self.rows(), self._row_details))
+
+    @property
+    def row_count(self) -> int:
+        return len(self.labels) + len(self.missing)
+
+    @property
+    def placed_rows(self) -> Indices:
+        """The row of each of `points`."""
+        return np.delete(np.arange(self.row_count), [row for row, _ in self.missing])
+
+    @property
+    def carried(self) -> bool:
+        """Whether Homolog placed them, so that they have statuses."""
+        return any(detail.status for detail in self.details)
+
+    @property
+    def statuses(self) -> tuple[Status, ...]:
+        """One for each row. A landmark that was placed by hand counts as found."""
+        absent = dict(self.missing)
+        return tuple("missing" if k in absent else each.status or "found" for k, each in enumerate(self._row_details))
+
+    @property
+    def uncertainties(self) -> Floats:
+        """One for each row, and NaN where it is not known."""
+        return np.array([detail.uncertainty for detail in self._row_details], np.float64)
+
+    def groups(self) -> list[tuple[Group | None, range]]:
+        """The rows of each curve, patch or list of points, in order. None stands for plain landmarks."""
+        runs, start = [], 0
+        for group, members in groupby(detail.group for detail in self._row_details):
+            runs.append((group, range(start, start := start + len(list(members)))))
+        return runs
+
+    def curves(self) -> list[tuple[range, bool]]:
+        """The rows along each curve, and whether it is closed."""
+        return [(rows, group.closed) for group, rows in self.groups() if group and group.kind in CURVE_KINDS]
+
+    def with_rows(
+        self, points: ArrayLike, *, statuses: Sequence[Status] | None = None, uncertainties: ArrayLike | None = None
+    ) -> "Landmarks":
+        """The same landmarks at new places, given for every row. NaN, or the status "missing", makes one missing.
+
+        >>> marks = Landmarks(("nose", "tail"), np.zeros((2, 3)))
+        >>> moved = marks.with_rows(np.ones((2, 3)), statuses=["found", "missing"], uncertainties=[0.1, 4.0])
+        >>> moved.labels, moved.missing, moved.uncertainties.tolist()
+        (('nose',), ((1, 'tail'),), [0.1, nan])
+        """
+        # One that gains a position is missing no more.
+        kept = [None if detail.status == "missing" else detail.status for detail in self._row_details]
+        chosen: Sequence[Status | None] = kept if statuses is None else statuses
+        spreads = self.uncertainties if uncertainties is None else np.asarray(uncertainties, np.float64)
+        details = [
+            replace(detail, status=status, uncertainty=spread if math.isfinite(spread) else None)
+            for detail, status, spread in zip(self._row_details, chosen, spreads.tolist(), strict=True)
+        ]
+        labels = self.rows()[0]
+        moved = self.from_rows(labels, np.asarray(points, np.float64), self.convention, self.name, details)
+        return replace(moved, labelled=self.labelled)
+
+    def with_points(
+        self, points: ArrayLike, *, statuses: Sequence[Status] | None = None, uncertainties: ArrayLike | None = None
+    ) -> "Landmarks":
+        """As `with_rows`, given one value for each of `self.points`. Those that were missing stay so."""
+        rows, all_points, spreads = self.placed_rows, self.rows()[1], self.uncertainties
+        all_points[rows] = points
+        if uncertainties is not None:
+            spreads[rows] = uncertainties
+        all_statuses = None
+        if statuses is not None:
+            by_row = dict(zip(rows.tolist(), statuses, strict=True))
+            all_statuses = [by_row.get(row, "missing") for row in range(self.row_count)]
+        return self.with_rows(all_points, statuses=all_statuses, uncertainties=spreads)
+
+    def with_entries(self, entries: Iterable[Entry]) -> "Landmarks":
+        """Other rows for the same specimen: how landmarks are added, renamed or removed."""
+        entries = list(entries)
+        labels = [entry.label for entry in entries]
+        points = np.array([entry.point for entry in entries], np.float64).reshape(-1, 3)
+        edited = self.from_rows(labels, points, self.convention, self.name, [entry.detail for entry in entries])
+        return replace(edited, labelled=self.labelled or labels != self.rows()[0])
+
     def converted(self, convention: Convention) -> "Landmarks":
         flipped = self.convention not in (None, convention)
         return replace(self, points=self.points * FLIP + 0.0 if flipped else self.points, convention=convention)
 
+    def to_record(self) -> dict[str, Any]:
+        """Plain values for JSON, from which `from_record` gives the same landmarks back."""
+        return {**asdict(self), "points": self.points.tolist()}
 
-def place_on(landmarks: Landmarks, shape: Shape) -> Landmarks:
-    """The landmarks in their shape's convention. Refuses those that lie far off it."""
-    from homolog.engine.shapes.proximity import distances_to  # It brings numba, which reading a file does not need.
-
-    converted = landmarks.converted(shape.original.convention)
-    points, diagonal = converted.points, float(np.linalg.norm(np.ptp(shape.bounds, axis=0)))
-    both = np.concatenate([points, points * FLIP])
-    gap, flipped_gap = np.median(distances_to(both, shape).reshape(2, -1), axis=1)
-    outside = np.linalg.norm(both - both.clip(*shape.bounds), axis=1).reshape(2, -1)
-    stray, flipped_stray = outside.max(axis=1) > OUTSIDE_GAP * diagonal
-    # A shape around the origin stays near its flipped landmarks, so a far better fit counts as well.
-    flip_fits = flipped_gap <= TYPICAL_GAP * diagonal and not flipped_stray and flipped_gap < gap
-    if (
-        gap <= TYPICAL_GAP * diagonal
-        and not stray
-        and not (flip_fits and gap > max(10 * flipped_gap, 0.005 * diagonal))
-    ):
-        return converted
-    if stray and gap <= TYPICAL_GAP * diagonal and not flip_fits:
-        worst = outside[0].argmax()
-        raise InputError(
-            f"landmark {converted.labels[worst]!r} lies far off {shape.name}: {outside[0, worst]:.3g} away"
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Landmarks":
+        labels = tuple(map(str, record["labels"]))
+        return cls(
+            labels,
+            np.array(record["points"], np.float64).reshape(len(labels), 3),
+            record["convention"],
+            str(record["name"]),
+            tuple((int(row), str(label)) for row, label in record["missing"]),
+            bool(record["labelled"]),
+            tuple(
+                Detail(**detail | {"group": detail["group"] and Group(**detail["group"])})
+                for detail in record.get("details", ())
+            ),
         )
-    advice = "flipping between LPS and RAS would not fit either: check the specimen and the units"
-    if flip_fits:
-        other = "LPS" if (landmarks.convention or converted.convention) == "RAS" else "RAS"
-        advice = f"flipping between LPS and RAS would fit: tag them as {other}, or negate their x and y"
-    raise InputError(f"the landmarks lie far off {shape.name} (typically {gap:.3g}; it spans {diagonal:.3g}); {advice}")
+
+    @property
+    def _row_details(self) -> tuple[Detail, ...]:
+        return self.details if len(self.details) == self.row_count else (Detail(),) * self.row_count
 
 
 def pair_landmarks(a: Landmarks, b: Landmarks) -> tuple[Floats, Floats]:
-    """The points of two specimens that correspond: by label where labels match, and otherwise by order.
+    """The points of two specimens that correspond."""
+    from homolog.engine.shapes.pairing import pair
 
-    >>> a = Landmarks(("tip", "base"), np.array([[0.0, 0, 1], [0, 0, 0]]))
-    >>> b = Landmarks(("base", "tip"), np.array([[5.0, 5, 5], [5, 5, 7]]))
-    >>> pair_landmarks(a, b)[1].tolist()
-    [[5.0, 5.0, 7.0], [5.0, 5.0, 5.0]]
-    """
-    (labels_a, points_a), (labels_b, points_b) = a.rows(), b.rows()
-    keys_a, keys_b = ([label.strip().casefold() for label in labels] for labels in (labels_a, labels_b))
-    if len(set(keys_a)) < len(keys_a) or len(set(keys_b)) < len(keys_b):
-        keys_a, keys_b = labels_a, labels_b  # Case may be all that tells two landmarks apart.
-    rows_a, rows_b = ({key: row for row, key in enumerate(keys)} for keys in (keys_a, keys_b))
-    shared = [key for key in rows_a if key in rows_b]
-    distinct = a.labelled and b.labelled and len(rows_a) == len(keys_a) and len(rows_b) == len(keys_b)
-    same_count, contained = len(keys_a) == len(keys_b), len(shared) == min(len(keys_a), len(keys_b))
-    in_place = all(rows_a[key] == rows_b[key] for key in shared)
-    renumbered = all(key.isdecimal() for key in keys_a + keys_b)  # From 0 in one file and from 1 in the other.
-    if distinct and (contained or (len(shared) >= 3 and not (same_count and (in_place or renumbered)))):
-        points_a, points_b = points_a[[rows_a[key] for key in shared]], points_b[[rows_b[key] for key in shared]]
-    elif not same_count:
-        raise InputError(
-            f"the {len(keys_a)} landmarks of {a.name} and the {len(keys_b)} of {b.name} cannot be paired: "
-            "give them the same labels, or the same number in the same order"
-        )
-    both = placed(points_a) & placed(points_b)
-    if not both.any():
-        raise InputError(f"no landmark has a position in both {a.name} and {b.name}")
-    return points_a[both], points_b[both]
+    return pair(a, b).points

@@ -1,7 +1,7 @@
 """Geometry exactly as a file gave it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,6 +21,12 @@ TEXTURE = "texcoord"
 """For each face, u and v at each of its corners."""
 COLOURS = {3: "RGB", 4: "RGBA"}
 """The names of the array of 8-bit colours, by its number of channels."""
+RADIUS = "radius"
+"""Of a tree's branches, at each node."""
+UNIT = "length_unit"
+FREESURFER_FIELDS, GIFTI_SPACE_FIELDS = "freesurfer_", "gifti_space_"
+FRAME_FIELDS = FREESURFER_FIELDS, GIFTI_SPACE_FIELDS
+"""These begin the names of the fields that place a mesh in its scan, and so belong to a frame, not to a shape."""
 
 
 class Cells(NamedTuple):
@@ -37,6 +43,12 @@ class Cells(NamedTuple):
     @property
     def starts(self) -> Indices:
         return np.cumsum(self.sizes) - self.sizes
+
+    def reversed(self) -> "Cells":
+        """Each cell the other way round, from the same first corner."""
+        starts = np.repeat(self.starts, self.sizes)
+        backwards = (starts - np.arange(len(starts))) % np.repeat(self.sizes, self.sizes)
+        return Cells(self.sizes, self.corners[starts + backwards])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +78,26 @@ class Mesh:
     @property
     def lines(self) -> Cells:
         return self.polylines or Cells.of_rows(self.segments)
+
+    @property
+    def unit(self) -> str:
+        """Such as "mm", where the file or its format says so; otherwise empty."""
+        return "".join(map(str, self.field_data.get(UNIT, ())))
+
+    @property
+    def scanner_offset(self) -> Floats:
+        """What takes these vertices to their scanner's coordinates: FreeSurfer's c_ras, and otherwise zero."""
+        offset = self.field_data.get(FREESURFER_FIELDS + "cras", np.zeros(3)).astype(np.float64)
+        return offset if self.convention == "RAS" else np.zeros(3)
+
+    def turned_over(self) -> "Mesh":
+        """With every face wound the other way."""
+        face_data = dict(self.face_data)
+        if TEXTURE in face_data and face_data[TEXTURE].ndim == 2 and not face_data[TEXTURE].shape[1] % 2:
+            corners = face_data[TEXTURE].reshape(len(face_data[TEXTURE]), -1, 2)
+            face_data[TEXTURE] = corners[:, -np.arange(corners.shape[1])].reshape(len(corners), -1)
+        polygons = self.polygons and self.polygons.reversed()
+        return replace(self, triangles=self.triangles.take([0, 2, 1], axis=1), polygons=polygons, face_data=face_data)
 
 
 def colours_of(arrays: Arrays) -> NDArray[np.uint8] | None:

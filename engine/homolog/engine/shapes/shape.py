@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
-from homolog.engine.shapes.mesh import Convention, Mesh, without_normals
+from homolog.engine.shapes.mesh import FRAME_FIELDS, RADIUS, UNIT, Convention, Mesh, without_normals
 from homolog.engine.shapes.repair import placed, repair
 from homolog.engine.shapes.topology import Edges, find_edges
 
@@ -52,22 +52,49 @@ class Shape:
         mesh = Mesh(vertices, triangles, segments)
         return cls(vertices, triangles, segments, np.arange(len(vertices)), (), mesh, name)
 
-    def moved_to(self, original_vertices: Floats, convention: Convention | None = None) -> "Shape":
-        """The same shape with the file's own vertices at new places, which may be in another mesh's `convention`.
+    def moved_to(
+        self,
+        original_vertices: Floats,
+        frame: "Shape | Convention | None" = None,
+        *,
+        mirrored: bool = False,
+        scale: float = 1.0,
+    ) -> "Shape":
+        """The same shape with the file's own vertices at new places, in the `frame` of another shape or convention.
 
-        A NaN vertex stays as it was. Stored normals would be stale, and are dropped.
+        If the move `mirrored` it, the faces are turned over so that they still face outwards. A tree's radii grow by
+        `scale`. A NaN vertex stays as it was. Stored normals, and the place in a scan, would be stale and are dropped.
         """
-        mesh = self.original
+        mesh, triangles = self.original, self.triangles
         if len(self.origins) < len(mesh.vertices):
             original_vertices = np.where(placed(mesh.vertices)[:, None], original_vertices, mesh.vertices)
+        if mirrored and len(triangles):
+            mesh = mesh.turned_over()
+            triangles = mesh.triangles if triangles is self.original.triangles else triangles.take([0, 2, 1], axis=1)
+        point_data = dict(without_normals(mesh.point_data))
+        if self.kind == "curve" and RADIUS in point_data and point_data[RADIUS].dtype.kind == "f":
+            point_data[RADIUS] = point_data[RADIUS] * scale
+        stale = FRAME_FIELDS if frame is None else (*FRAME_FIELDS, UNIT)
+        fields = {name: array for name, array in mesh.field_data.items() if not name.startswith(stale)}
+        if isinstance(frame, Shape):
+            fields |= {name: array for name, array in frame.original.field_data.items() if name.startswith(stale)}
+            frame = frame.original.convention
         moved = replace(
             mesh,
             vertices=original_vertices,
-            convention=convention or mesh.convention,
-            point_data=without_normals(mesh.point_data),
+            convention=frame or mesh.convention,
+            point_data=point_data,
             face_data=without_normals(mesh.face_data),
+            field_data=fields,
         )
-        return replace(self, vertices=original_vertices.take(self.origins, axis=0), original=moved)
+        return replace(self, vertices=original_vertices.take(self.origins, axis=0), triangles=triangles, original=moved)
+
+    def transformed(self, matrix: Floats, frame: "Shape | Convention | None" = None) -> "Shape":
+        """Moved by a (4, 4) similarity, from which `moved_to` learns whether it mirrors and how it scales."""
+        volume = float(np.linalg.det(matrix[:3, :3]))
+        with np.errstate(invalid="ignore", over="ignore"):
+            vertices = np.einsum("nj,ij->ni", self.original.vertices, matrix[:3, :3]) + matrix[:3, 3]
+        return self.moved_to(vertices, frame, mirrored=volume < 0, scale=abs(volume) ** (1 / 3))
 
     def __repr__(self) -> str:
         return f"<Shape {self.name!r}: {self.kind}, {len(self.vertices):,} vertices, {len(self.triangles):,} triangles>"
