@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -139,7 +140,7 @@ def _misfit(points_a: Floats, points_b: Floats, partners: Indices) -> float:
 
 def _unpaired(a: Sequence[str], b: Sequence[str], partners: Indices) -> tuple[list[str], list[str]]:
     taken = set(partners.tolist())
-    return [a[row] for row in np.flatnonzero(partners < 0)], [label for row, label in enumerate(b) if row not in taken]
+    return list(compress(a, partners < 0)), [label for row, label in enumerate(b) if row not in taken]
 
 
 def _listed(labels: Sequence[str]) -> str:
