@@ -1,8 +1,9 @@
 """Every choice that a user can make about compression and registration, with its default and its limits."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeAlias, get_args
 
 from homolog.engine.errors import InputError
 
@@ -12,7 +13,8 @@ MetricChoice: TypeAlias = Literal["auto", Metric]
 Sampler: TypeAlias = Literal["rls", "rls-recursive", "uniform", "greedy"]
 Preset: TypeAlias = Literal["fast", "default", "fine", "paper"]
 Align: TypeAlias = Literal["none", "rigid", "similarity"]
-Mirror: TypeAlias = Literal["never", "auto", "always"]
+Mirror: TypeAlias = Literal["auto", "never", "always"]
+Overlap: TypeAlias = Literal["auto", "whole", "partial"]
 Length: TypeAlias = float | str
 """A number in the file's units, or a percentage of the bounding box's longest side, such as "4%"."""
 
@@ -81,6 +83,12 @@ class RegistrationSettings:
     align: Align | None = None
     """Similarity, except in the paper's preset, which does not align."""
     mirror: Mirror = "never"
+    overlap: Overlap = "auto"
+    """Whether parts of either shape may have no counterpart."""
+    mask: str | None = None
+    """A vertex array of either shape. Where it is not zero, the shape is ignored."""
+    estimate_missing: bool = False
+    """Give a landmark whose anatomy is gone the place that the warp suggests. This does not change the fit."""
     metric: MetricChoice = "auto"
     sigma: Length | None = None
     """The narrowest width at which the shapes are compared."""
@@ -100,6 +108,7 @@ class RegistrationSettings:
         check_choice("preset", self.preset, Preset)
         check_choice("align", self.align or "none", Align)
         check_choice("mirror", self.mirror, Mirror)
+        check_choice("overlap", self.overlap, Overlap)
         check_choice("metric", self.metric, MetricChoice)
         check_choice("device", self.device, Device)
         for length in (self.sigma, *(self.widths or ())):
@@ -110,6 +119,16 @@ class RegistrationSettings:
         check_range("m", self.m, 0, MAX_CONTROL_POINTS)
         check_range("iterations", self.iterations, 0)
         check_range("seed", self.seed, 0)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "RegistrationSettings":
+        """From `asdict` or JSON, of this release or an earlier one, and for this machine's device."""
+        known = {each.name: stored[each.name] for each in fields(cls) if each.name in stored}
+        if "overlap" not in stored:  # From before `auto`, when shapes were taken whole and only moved and scaled.
+            known["overlap"] = "whole"
+            known["align"] = stored.get("align") or ("none" if stored.get("preset") == "paper" else "similarity")
+        known.update(widths=tuple(known.get("widths") or ()) or None, device="auto")
+        return cls(**known)
 
     @property
     def chosen_align(self) -> Align:

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from homolog.engine.errors import Cancelled, DeviceError, InputError
-from homolog.engine.registration import Similarity, Warp, align, fitting, register
+from homolog.engine.registration import Similarity, Warp, align, register, solver
 from homolog.engine.registration.comparison import aligned_distance
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
@@ -228,7 +228,7 @@ def test_running_out_of_gpu_memory_is_a_plain_message(monkeypatch):
     def exhaust(*_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(fitting, "Objective", exhaust)
+    monkeypatch.setattr(solver, "Objective", exhaust)
     with pytest.raises(DeviceError, match="ran out of memory"):
         register(SOURCE, TARGET, FAST)
 

@@ -26,13 +26,13 @@ def test_euler_steps_follow_hamiltons_equations():
         force, speed = torch.autograd.grad((p * velocity(q, q, p)).sum() / 2, (q, p))
         q, p, x = q + speed / 5, p - force / 5, x + velocity(x, q, p) / 5
     geodesic = shoot(DIRECT, POINTS, MOMENTA, PASSENGERS, 5, "euler")
-    torch.testing.assert_close(geodesic.passengers, x.detach())
+    torch.testing.assert_close(geodesic.passengers[0], x.detach())
     torch.testing.assert_close(geodesic.energy, (MOMENTA * velocity(POINTS, POINTS, MOMENTA)).sum() / 2)
 
 
 def test_midpoint_steps_are_second_order():
     coarse, fine, exact = (
-        shoot(DIRECT, POINTS, MOMENTA, PASSENGERS, steps, "midpoint").passengers for steps in (4, 8, 64)
+        shoot(DIRECT, POINTS, MOMENTA, PASSENGERS, steps, "midpoint").passengers[0] for steps in (4, 8, 64)
     )
     assert (coarse - exact).norm() / (fine - exact).norm() == pytest.approx(4, abs=0.6)
 
@@ -42,7 +42,7 @@ def test_midpoint_steps_are_second_order():
 def test_the_adjoint_passes_a_finite_difference_check(kernel, scheme):
     def outcome(momenta):
         geodesic = shoot(kernel, POINTS, momenta, PASSENGERS, 2, scheme)
-        return geodesic.passengers, geodesic.energy
+        return geodesic.passengers[0], geodesic.energy
 
     assert torch.autograd.gradcheck(outcome, [MOMENTA.clone().requires_grad_()])
 

@@ -1,11 +1,10 @@
 """How unlike two shapes are once pose and size are taken away."""
 
+from homolog.engine.alignment import align, unit_frame
 from homolog.engine.compression import compress
 from homolog.engine.formats import ShapeLike, as_shape
 from homolog.engine.measures.distance import distance
 from homolog.engine.measures.representations import choose_metric
-from homolog.engine.registration.pipeline import align
-from homolog.engine.registration.plan import unit_frame
 from homolog.engine.settings import DEFAULT_SEED, CompressionSettings, Device, RegistrationSettings
 
 _SIGMA = 0.1
@@ -18,7 +17,11 @@ def aligned_distance(a: ShapeLike, b: ShapeLike, *, seed: int = DEFAULT_SEED, de
     It is 0 for one shape in two places and about 1 for unrelated ones. Clouds are compared as varifolds.
     """
     a, b = as_shape(a), as_shape(b)
-    moved = a.moved_to(align(a, b, RegistrationSettings(seed=seed)).apply(a.original.vertices))
+    moved = a.moved_to(
+        align(a, b, RegistrationSettings(align="similarity", mirror="never", overlap="whole", seed=seed)).apply(
+            a.original.vertices
+        )
+    )
     metric, sigma = choose_metric("auto", a, b), _SIGMA / unit_frame(b).scale
     settings = CompressionSettings(sigma=sigma, metric=metric, seed=seed, device=device)
     result = distance(compress(moved, settings), compress(b, settings), device=device)

@@ -1,38 +1,42 @@
-"""Finding the momenta: stages from wide to narrow sigma, each on as coarse a source as that sigma allows."""
+"""Fitting one pair: its plan, its terms, and going on where a first result folds."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from scipy.spatial import KDTree
 
+from homolog.engine.alignment import Pair, Similarity, Start, unit_frame
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
-from homolog.engine.compression.samplers import order_centres
-from homolog.engine.kernels.sums import as_columns, as_rows
-from homolog.engine.measures.measure import Measure
-from homolog.engine.measures.representations import as_patches
-from homolog.engine.progress import Progress, silent
-from homolog.engine.registration.objective import Objective, Problem
-from homolog.engine.registration.optimiser import History, descend
-from homolog.engine.registration.plan import Plan
-from homolog.engine.registration.preconditioner import Preconditioner
-from homolog.engine.registration.similarity import Similarity
-from homolog.engine.shapes.decimation import decimate
+from homolog.engine.kernels.devices import choose_device
+from homolog.engine.kernels.sums import as_rows
+from homolog.engine.progress import Progress, portion
+from homolog.engine.registration.model import DeformationModel
+from homolog.engine.registration.plan import (
+    Scales,
+    for_gap,
+    for_mending,
+    plan_for,
+    with_iterations,
+    with_steps,
+)
+from homolog.engine.registration.solver import Iterate, Solver, Staged
+from homolog.engine.registration.terms import Matches
+from homolog.engine.registration.terms.stages import StagedSurface
+from homolog.engine.registration.warp import Warp
+from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.sampling import sample_points
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.shapes.spatial import spatial_order, thin
-from homolog.engine.shapes.subdivision import subdivide
+from homolog.engine.shapes.subject import join
 
-_LONGEST_EDGE = 2.0
-_POLISHING_SHARE = 0.2
-_FAST_FALL = 0.06
-"""Over four iterations."""
-_OVERRUN_CELLS = 60_000
-"""A stage on a tenth of these cells is cheap enough to run ten times as long."""
+_PROBES = 20_000
+_PROBE_SCATTER = 1.5
+"""In narrowest widths: how far around the source folds are looked for."""
+_CLOUD_AREA = 4.0
+"""In square girths: what a cloud is taken to cover, for its spacing."""
+_NEARLY_ALL = 0.98
 
 
 @dataclass(frozen=True)
@@ -49,126 +53,164 @@ class FitStep:
     """A proxy of the source as it now lies in the target's frame. Its cells change between stages."""
 
 
-@dataclass
-class Watcher:
-    """Who hears of a fit's iterations, and may stop it while keeping the fit so far."""
-
-    on_step: Callable[[FitStep], None] | None = None
-    should_stop: Callable[[], bool] | None = None
-    losses: list[float] = field(default_factory=list)
-    stopped: bool = False
+@dataclass(frozen=True, eq=False)
+class Fit:
+    warp: Warp
+    least_jacobian: float
+    losses: list[float]
+    stopped: bool
 
 
-def choose_points(source: Shape, plan: Plan, seed: int) -> Floats:
-    """Deformation points on a source in the unit frame, about the narrowest width apart."""
-    if plan.as_published:
-        vertices = as_columns(source.vertices, torch.device("cpu"))
-        chosen = order_centres(Measure(vertices, vertices), plan.widths[0], plan.most_points, "rls", seed)
-        return source.vertices[chosen.tolist()]
-    samples = source.vertices if source.kind == "points" else sample_points(source, 6 * plan.most_points, seed)
-    spacing = plan.widths[0]
-    while len(kept := thin(samples, spacing)) > plan.most_points:
-        spacing *= 1.02 * (len(kept) / plan.most_points) ** 0.5
-    points: Floats = samples[kept][spatial_order(samples[kept])]
-    return points
-
-
-def pose_problem(
-    plan: Plan, points: Floats, landmarks: tuple[Floats, Floats] | None, seed: int, device: torch.device
-) -> Problem:
-    columns = as_columns(points, device)
-    precondition = torch.clone if plan.as_published else Preconditioner(columns, plan.widths, plan.weights, seed)
-    starts, goals = landmarks or (points[:0], points[:0])
-    return Problem(plan, columns, precondition, (as_columns(starts, device), as_columns(goals, device)), seed)
-
-
-def fit_momenta(
-    problem: Problem,
-    source: Shape,
-    target: Shape,
-    start: Floats,
-    to_file: Similarity,
-    watcher: Watcher,
-    progress: Progress = silent,
-) -> tuple[Floats, Floats, Floats | None]:
-    """Better momenta than `start`; some points of the source; and where the last stage took them, if it ran.
-
-    Both shapes are in the unit frame, which `to_file` takes to the target's.
-    """
-    plan = problem.plan
-    momenta, box = as_columns(start, problem.points.device), source.bounds
-    costs = np.cumsum([0, *(stage.iterations * (stage.cells + 5_000) for stage in plan.stages)])
-    sources, targets = run_together(
-        [partial(_proxies, source, plan, progress), partial(_proxies, target, plan, silent)]
+def model_for(shape: Shape, settings: RegistrationSettings) -> DeformationModel:
+    """The deformation points and the kernel that suit a template, in its own frame, for many fits to share."""
+    frame = unit_frame(shape)
+    plan = plan_for(
+        settings, Scales(girth=1 / frame.scale, longest_side=shape.size, edge_length=edge_length(shape, frame))
     )
-    for index, (stage, proxy, goal) in enumerate(zip(plan.stages, sources, targets, strict=True)):
-        if watcher.stopped or not stage.iterations:
-            continue
-        patches = as_patches(proxy)
-        objective = Objective(problem, stage, patches, as_patches(goal), momenta, box)
-        polished = index == len(plan.stages) - 1 and not plan.as_published and "points" not in (proxy.kind, goal.kind)
-        tighten = partial(_attach_springs, objective, proxy, target, stage.sigma) if polished else None
-        best = torch.zeros(momenta.numel())
-        later = sum(each.iterations for each in plan.stages[index + 1 :])
-        most = int(stage.iterations * np.clip(_OVERRUN_CELLS / (stage.cells or 1), 1, plan.overrun))
-        for iteration, (best, loss) in enumerate(_iterate(objective, best, stage.iterations, most, tighten), 1):  # noqa: B007, B020
-            watcher.losses.append(loss)
-            done, left = len(watcher.losses), max(stage.iterations - iteration, 0)
-            if watcher.on_step:
-                preview = _preview(proxy, to_file.apply(as_rows(objective.moved)))
-                watcher.on_step(FitStep(done, done + left + later, index, loss, preview))
-            progress(np.interp(index + 1 - left / stage.iterations, range(len(costs)), costs / costs[-1]), "Fitting")
-            if watcher.should_stop and watcher.should_stop():
-                watcher.stopped = True
-                break
-        momenta, box = objective.momenta(best), objective.reached
-        if index == len(plan.stages) - 1:
-            objective(best)  # A failed line search leaves another point's vertices behind.
-            return as_rows(momenta), patches.vertices, as_rows(objective.moved)
-    return as_rows(momenta), sources[-1].vertices, None
+    return DeformationModel.on(in_frame(shape, frame.apply), plan, settings.seed).placed(frame.inverse())
 
 
-def _iterate(
-    objective: Objective, point: Tensor, iterations: int, most: int, tighten: Callable[[], None] | None
-) -> Iterator[tuple[Tensor, float]]:
-    """Descend, for up to `most` iterations while the loss is high and falls fast. Twice near the end, `tighten` it."""
-    history: History = []
-    late = int(_POLISHING_SHARE * iterations) if tighten else 0
-    losses: list[float] = []
-    for point, loss in islice(descend(objective, point, history), 1, 1 + most - 2 * late):  # noqa: B020
-        yield point, loss
-        losses.append(loss)
-        if (
-            len(losses) >= iterations - 2 * late
-            and not objective.close_enough < loss < (1 - _FAST_FALL) * losses[-5:][0]
-        ):
-            break
-    for tightening in [tighten] * 2 if tighten and late else []:
-        tightening()
-        for point, loss in islice(descend(objective, point, history), 1, 1 + late):  # noqa: B020
-            yield point, loss
+def edge_length(shape: Shape, frame: Similarity) -> float:
+    """A typical one, as a share of the girth."""
+    sizes = shape.simplices()[1]
+    if shape.kind == "points":
+        return float((_CLOUD_AREA / len(sizes)) ** 0.5)
+    return float(sizes.mean() if shape.kind == "curve" else (sizes.mean() * 4 / 3**0.5) ** 0.5) * frame.scale
 
 
-def _attach_springs(objective: Objective, source: Shape, target: Shape, sigma: float) -> None:
-    objective.springs.attach(source, as_rows(objective.moved), target, sigma)
+def in_frame(shape: Shape, place: Callable[[Floats], Floats], mirrored: bool = False) -> Shape:
+    # A mirror turns the normals inwards, which a current would see.
+    triangles = np.ascontiguousarray(shape.triangles[:, ::-1]) if mirrored else shape.triangles
+    return Shape.from_clean(place(shape.vertices), triangles, shape.segments, name=shape.name)
 
 
-def _proxies(shape: Shape, plan: Plan, progress: Progress) -> list[Shape]:
-    """A shape for each stage, each decimated from the next. Cells much longer than sigma would be seen as points."""
-    if plan.as_published:
-        return [shape] * len(plan.stages)
-    proxies: list[Shape] = []
-    simplify = partial(decimate, progress=lambda *_: progress(0, "Fitting"))
-    for stage in reversed(plan.stages):
-        shape = simplify(shape, stage.cells // (3 if shape.kind == "points" else 1))
-        if not proxies and shape.kind != "points":
-            # Cutting the long edges and then collapsing the short ones evens out the slivers of a CAD mesh.
-            shape = simplify(subdivide(shape, _LONGEST_EDGE * stage.sigma, 8 * stage.cells), stage.cells)
-        proxies.append(shape)
-    return proxies[::-1]
+class Fitting:
+    """Works in the target's unit frame. With a `model`, in the source's frame, or a warp to `resume`, it uses those."""
 
+    def __init__(
+        self,
+        pair: Pair,
+        start: Start,
+        settings: RegistrationSettings,
+        model: DeformationModel | None = None,
+        resume: Warp | None = None,
+    ) -> None:
+        self._pair, self._start, self._settings, self._frame = pair, start, settings, pair.frame
+        self._losses: list[float] = []
+        self._stopped = False
+        mirrored = start.similarity.mirrored
+        self._shapes = [
+            (in_frame(ours.visible, self._place, mirrored), in_frame(theirs.visible, self._frame.apply))
+            for ours, theirs in pair.parts
+        ]
+        self._guides = pair.guides and (self._place(pair.guides[0]), self._frame.apply(pair.guides[1]))
+        self._source, self._target = (join([*side], "") for side in zip(*self._shapes, strict=True))
+        coarser = max(edge_length(pair.ours, unit_frame(pair.ours)), edge_length(pair.theirs, self._frame))
+        scales = Scales(
+            girth=1 / self._frame.scale,
+            longest_side=pair.theirs.size,
+            edge_length=coarser,
+            landmark_gap=self._landmark_gap(lambda points: points),
+        )
+        plan = plan_for(settings, scales)
+        if resume:
+            self._model = resume.model.placed(self._frame)
+        elif model:
+            self._model = replace(model.placed(self._frame @ start.similarity), points=self._place(model.points))
+        else:
+            self._model = DeformationModel.on(self._source, plan, settings.seed)
+        if resume or model:
+            plan = with_steps(plan, self._model.steps)
+        self._momenta = self._frame.apply_to_vectors(resume.momenta) if resume else np.zeros_like(self._model.points)
+        self._plan = with_iterations(for_gap(plan, self._gap()), settings.iterations)
 
-def _preview(proxy: Shape, vertices: Floats) -> Shape:
-    if proxy.kind == "points":
-        vertices = vertices.reshape(-1, 3, 3).mean(axis=1)
-    return Shape.from_clean(vertices, proxy.triangles, proxy.segments, name=proxy.name)
+    def run(
+        self, progress: Progress, on_step: Callable[[FitStep], None] | None, should_stop: Callable[[], bool] | None
+    ) -> Fit:
+        progress(0, "Fitting")
+        plan, seed = self._plan, self._settings.seed
+        solver = Solver(self._model, plan.preconditioner_rank, seed, choose_device(self._settings.device))
+        surfaces = self._surfaces(progress)
+        terms: list[Staged] = [*surfaces]
+        if guides := self._guides:
+            terms.append(lambda _: Matches(*guides))
+        while True:
+            iterate = None
+            for iterate in solver.solve(terms, plan, self._momenta):
+                self._losses.append(iterate.loss)
+                if on_step:
+                    done, preview = len(self._losses), self._preview(surfaces, iterate)
+                    on_step(FitStep(done, done + iterate.left, iterate.stage, iterate.loss, preview))
+                progress(0.96 * iterate.fraction, "Fitting")
+                if should_stop and should_stop():
+                    self._stopped = True
+                    break
+            self._momenta = iterate.momenta if iterate else self._momenta
+            self._model = replace(self._model, steps=plan.stages[-1].steps)
+            least, drift = self._probe(surfaces, portion(progress, 0.96, 1))
+            mending = for_mending(plan, least, drift, 0 if self._stopped else len(self._losses))
+            if mending is None:
+                return Fit(self._warp(), least, self._losses, self._stopped)
+            plan, progress = mending, portion(progress, 1, 1)
+
+    def chosen(self) -> dict[str, Any]:
+        """What the plan made of the settings, under their own names and in the target's units."""
+        plan, girth = self._plan, 1 / self._frame.scale
+        return {
+            "widths": [width * girth for width in self._model.widths],
+            "sigma": plan.stages[-1].sigma * girth,
+            "boundary_weight": plan.boundary_weight,
+            "m": plan.m,
+            "iterations": sum(stage.iterations for stage in plan.stages),
+        }
+
+    def _place(self, points: Floats) -> Floats:
+        return self._frame.apply(self._start.apply(points))
+
+    def _surfaces(self, progress: Progress) -> list[StagedSurface]:
+        weights = np.array([ours.weight for ours, _ in self._pair.parts])
+        counts = np.array([len(source.simplices()[0]) for source, _ in self._shapes])
+        surfaces = []
+        for (source, target), weight, count in zip(self._shapes, weights / weights.sum(), counts, strict=True):
+            surfaces.append(StagedSurface(source, target, self._plan, self._settings, weight, count / counts.sum()))
+            run_together(surfaces[-1].preparations(progress))
+        return surfaces
+
+    def _geodesic(self) -> Warp:
+        """In the unit frame, with no alignment."""
+        return Warp.of(self._model, self._momenta, self._settings.device)
+
+    def _warp(self) -> Warp:
+        to_file = self._frame.inverse()
+        warp = Warp.of(self._model.placed(to_file), to_file.apply_to_vectors(self._momenta), self._settings.device)
+        conventions = self._pair.source.whole.original.convention, self._pair.target.whole.original.convention
+        return replace(warp, alignment=self._start.similarity, conventions=conventions)
+
+    def _gap(self) -> float:
+        """How far nearly all of each shape is from the other, as the fit begins."""
+        carry = self._geodesic().apply if self._momenta.any() else lambda points: points
+        there, goal = (sample_points(side, _PROBES, self._settings.seed) for side in (self._source, self._target))
+        there = carry(there)
+        gaps = (KDTree(b, balanced_tree=False).query(a[::10], eps=0.2)[0] for a, b in ((there, goal), (goal, there)))
+        return max(*(float(np.quantile(each, _NEARLY_ALL)) for each in gaps), 2 * self._landmark_gap(carry))
+
+    def _landmark_gap(self, carry: Callable[[Floats], Floats]) -> float:
+        return float(np.linalg.norm(carry(self._guides[0]) - self._guides[1], axis=1).max()) if self._guides else 0.0
+
+    def _probe(self, surfaces: list[StagedSurface], progress: Progress) -> tuple[float, float]:
+        """The least Jacobian on and around the source, and how far the warp ends from where the fit's grids did."""
+        terms, random = [surface.latest for surface in surfaces], np.random.default_rng(self._settings.seed)
+        ended = [(term.passengers, term.moved) for term in terms if term and term.moved is not None]
+        before, after = map(np.concatenate, zip(*ended, strict=True)) if ended else (self._source.vertices, None)
+        chosen = random.permutation(len(before))[:_PROBES]
+        around = random.choice(before, _PROBES) + random.normal(0, _PROBE_SCATTER * self._model.widths[0], (_PROBES, 3))
+        places, jacobians = self._geodesic().probe(np.concatenate([before[chosen], around]), progress=progress)
+        if after is None or self._stopped:
+            return float(jacobians.min()), 0.0
+        drifts = np.linalg.norm(places[: len(chosen)] - after[chosen], axis=1)
+        return float(jacobians.min()), float(np.quantile(drifts, 0.99))
+
+    def _preview(self, surfaces: list[StagedSurface], iterate: Iterate) -> Shape:
+        to_file = self._frame.inverse().apply
+        shapes = [each.proxy_at(to_file(as_rows(moved))) for each, moved in zip(surfaces, iterate.moved, strict=False)]
+        return join(shapes, self._pair.source.name)

@@ -1,19 +1,19 @@
 """Carrying any points along a geodesic that has been fitted, forwards or backwards."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from homolog.engine.alignment import Similarity
 from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.kernels.jets import GROUP, Source
 from homolog.engine.kernels.sums import as_columns, as_rows, box_around, choose_summation
 from homolog.engine.progress import Progress
-from homolog.engine.registration.shooting import FlowKernel, Rate, Scheme, advance, shoot
-from homolog.engine.registration.similarity import Similarity
+from homolog.engine.registration.model import DeformationModel
+from homolog.engine.registration.shooting import FlowKernel, Rate, Scheme, Step, shoot
 
 _REACH = 6.0
 _CELLS, _CELLS_PER_UNIT = (2.0, 4.0), 70
@@ -24,24 +24,16 @@ _INVERSE_TOLERANCE, _INVERSE_ITERATIONS = 2e-5, 30
 class Flow:
     """Takes and gives (n, 3) points in the deformation points' own units. Its grids follow what is asked of it."""
 
-    def __init__(
-        self,
-        points: Floats,
-        momenta: Floats,
-        widths: Sequence[float],
-        weights: Sequence[float],
-        steps: int,
-        scheme: Scheme,
-        device: torch.device,
-    ) -> None:
+    def __init__(self, model: DeformationModel, momenta: Floats, device: torch.device) -> None:
+        points, widths = model.points, model.widths
         # Grids are smallest along the points' principal axes.
         middle = points.mean(axis=0)
         axes = np.linalg.eigh(np.einsum("ni,nj->ij", points - middle, points - middle))[1].T
         self._frame = Similarity.between(middle, axes / max(np.ptp(points, axis=0).max(), *widths), np.zeros(3))
-        self._widths, self._weights = np.multiply(widths, self._frame.scale), weights
-        self._steps, self._device, self._count = steps, device, len(points)
+        self._widths, self._weights = np.multiply(widths, self._frame.scale), model.weights
+        self._steps, self._device, self._count = model.steps, device, len(points)
         pushes = as_columns(self._frame.apply_to_vectors(momenta), device)
-        self._sources = self._shoot(self._to_unit(points)[0], pushes, scheme)
+        self._sources = self._shoot(self._to_unit(points)[0], pushes, model.scheme)
 
     def carry(self, start: Floats, time: float, inverse: bool, progress: Progress) -> Floats:
         state = first = self._to_unit(start)
@@ -49,19 +41,19 @@ class Flow:
         for done, index in enumerate(reversed(indices) if inverse else indices):
             progress(done / len(indices), "Moving the points")
             part = min(time * self._steps - index, 1)
-            state = self._undo(state, index, part) if inverse else self._advance(state, index, part)
+            state = self._undo(state, index, part) if inverse else self._step(state, index).at(part)
         return start + self._from_unit(state - first)
 
-    def trajectory(self, start: Floats, frames: int, progress: Progress) -> Floats:
+    def trajectory(self, start: Floats, times: Floats, progress: Progress) -> Floats:
+        """(times, n, 3)."""
         state = first = self._to_unit(start)
-        times, path = np.linspace(0, self._steps, frames), np.empty((frames, *start.shape))
+        times, path = times * self._steps, np.empty((len(times), *start.shape))
         for index in range(self._steps):
             progress(index / self._steps, "Following the geodesic")
-            rates = [_remembering(rate) for rate in self._rates(index)]
+            step = self._step(state, index)
             for frame in np.flatnonzero((index <= times) & (times <= index + 1)):
-                between = self._step(state, rates, float(times[frame] - index))
-                path[frame] = start + self._from_unit(between - first)
-            state = self._step(state, rates, 1)
+                path[frame] = start + self._from_unit(step.at(float(times[frame] - index)) - first)
+            state = step.at()
         return path
 
     def probe(self, start: Floats, progress: Progress) -> tuple[Floats, Floats]:
@@ -70,7 +62,7 @@ class Flow:
         state = _with_tangents(first)
         for index in range(self._steps):
             progress(index / self._steps, "Checking for folds")
-            state = self._advance(state, index, 1)
+            state = self._step(state, index).at()
         determinants = (state[1] * torch.linalg.cross(state[2], state[3], dim=0)).sum(0, keepdim=True)
         return start + self._from_unit(state[:1] - first), as_rows(determinants)[:, 0]
 
@@ -118,19 +110,17 @@ class Flow:
 
         return rate
 
-    def _step(self, state: Tensor, rates: list[Rate], part: float) -> Tensor:
-        return advance(state, rates[0], rates[1] if len(rates) > 1 else None, 1 / self._steps, part)
-
-    def _advance(self, state: Tensor, index: int, part: float) -> Tensor:
-        return self._step(state, self._rates(index), part)
+    def _step(self, state: Tensor, index: int) -> Step:
+        first, *second = self._rates(index)
+        return Step(state, first, second[0] if second else None, 1 / self._steps)
 
     def _undo(self, state: Tensor, index: int, part: float) -> Tensor:
-        """Solve for what `_advance` takes to `state`, by Newton's method from a step backwards."""
+        """Solve for what that part of a step takes to `state`, by Newton's method from a step backwards."""
         rate = self._rates(index)[-1]
-        guess = advance(state, rate, rate, -part / self._steps)
+        guess = Step(state, rate, rate, -part / self._steps).at()
         longest = float(self._widths.min()) / 2  # Beyond that, the Jacobian says little.
         for _ in range(_INVERSE_ITERATIONS if state.numel() else 0):
-            place, a, b, c = self._advance(_with_tangents(guess), index, part)
+            place, a, b, c = self._step(_with_tangents(guess), index).at(part)
             adjugate = torch.linalg.cross(torch.stack([b, c, a]), torch.stack([c, a, b]), dim=1)
             correction = (adjugate * (state - place)).sum(1) / (adjugate[0] * a).sum(0).clamp(min=1e-6)
             lengths = correction.square().sum(0).sqrt()
@@ -143,15 +133,3 @@ class Flow:
 def _with_tangents(places: Tensor) -> Tensor:
     """The state from which a flow also gives its Jacobian's columns."""
     return torch.cat([places, torch.eye(3, device=places.device)[..., None].expand(3, 3, places.shape[2])])
-
-
-def _remembering(rate: Rate) -> Rate:
-    """For a rate that is asked again and again about one state."""
-    answers: list[Tensor] = []
-
-    def remembered(state: Tensor) -> Tensor:
-        if not answers:
-            answers.append(rate(state))
-        return answers[0]
-
-    return remembered

@@ -1,26 +1,25 @@
-"""What each preset does, and the plan that it gives for a pair of shapes."""
+"""What each preset does, and the plan that it gives for a pair of shapes. Pure: numbers in, numbers out.
+
+Unless said, a length is a share of the target's girth.
+"""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from homolog.engine.arrays import Floats
-from homolog.engine.errors import InputError
 from homolog.engine.measures.measure import resolve_sigma
-from homolog.engine.measures.representations import choose_metric
 from homolog.engine.registration.shooting import Scheme
-from homolog.engine.registration.similarity import Similarity
 from homolog.engine.settings import Metric, Preset, RegistrationSettings
-from homolog.engine.shapes.axes import principal_axes
-from homolog.engine.shapes.shape import Shape
 
 
 @dataclass(frozen=True)
 class Stage:
     sigma: float
+    """The width at which the shapes are compared."""
     iterations: int
     cells: int
-    """How many triangles, segments or points stand for the source."""
+    """How many triangles, segments or points stand for each shape. Zero takes the whole meshes."""
     grid: float
     """Grid cells for each of the kernel's narrowest width."""
     steps: int = 2
@@ -30,26 +29,41 @@ class Stage:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Lengths are in the unit frame. The loss is energy / `data_weight` + misfit; see `Objective`."""
+    """The loss is energy / `data_weight` + the terms; see `Objective`."""
 
     widths: tuple[float, ...]
+    """Of the Gaussians whose sum is the deformation's kernel, narrowest first."""
     stages: tuple[Stage, ...]
     most_points: int
     weights: tuple[float, ...] = (0.5, 0.7, 1)
     data_weight: float = 1.2e4
-    finest_sigma: float = 0.8
-    """In edge lengths of the coarser shape. Narrower stages are left out, and the kernel widens to match."""
+    scheme: Scheme = "midpoint"
+    points: Literal["even", "leverage"] = "even"
+    """How the deformation points are chosen."""
+    in_file_units: bool = False
+    """Widths and sigmas are lengths in the files' units, and do not adapt to the meshes or to the gap."""
+
     metrics: tuple[Metric, ...] = ("normal-cycle", "varifold")
     boundary_weight: float = 0.5
     m: int = 0
+    """Control points of compressed matching, or zero for none."""
+    relative_misfit: bool = True
+    """Scale the misfit to about a mean squared gap, fade slivers, and balance the metrics. Otherwise it is raw."""
+    misfit_grid: float = 1.25
+    """Grid cells for each sigma."""
+    finest_sigma: float = 0.8
+    """In edge lengths of the coarser shape. Narrower stages are left out, and the kernel widens to match."""
+
+    preconditioner_rank: int = 400
+    """How many of the kernel's eigenvectors are evened out. Zero for none."""
     overrun: float = 4
     """How many times its iterations a stage may take while its loss still falls fast."""
-    scheme: Scheme = "midpoint"
-    as_published: bool = False
-    """Absolute weights, the whole meshes, no preconditioner, and no mending of folds."""
+    polishing: float = 0.2
+    """The share of the last stage's iterations after each of the two times that springs are attached."""
+    most_steps: int = 16
+    """A fit that folds goes on with twice the steps, until it has this many."""
 
 
-# Lengths here are shares of the target's girth, the cube root of its box's volume.
 PRESETS: dict[Preset, Plan] = {
     "fast": Plan(
         widths=(0.05, 0.11, 0.25),
@@ -83,109 +97,106 @@ PRESETS: dict[Preset, Plan] = {
         most_points=30_000,
         finest_sigma=0.45,
     ),
-    # And here they are in the files' units.
     "paper": Plan(
         widths=(0.1, 0.2, 0.5, 1.0),
         weights=(1, 1, 1, 1),
         stages=(Stage(0.2, 500, 0, 2.0, 5),),
+        in_file_units=True,
         data_weight=100,
         most_points=10_000,
+        points="leverage",
+        scheme="euler",
         metrics=("normal-cycle",),
         boundary_weight=1,
         m=10_000,
-        scheme="euler",
+        relative_misfit=False,
+        misfit_grid=2.0,
+        preconditioner_rank=0,
         overrun=1,
-        as_published=True,
+        polishing=0,
+        most_steps=0,
     ),
 }
-_THINNEST = 0.2
+
 _WIDEST_SIGMA = 0.5
-_TYPICAL_AREA = 4.0
+_SIGMAS_PER_GAP = 3
+"""The first stage's sigma spans at least the gap over this."""
 _LEAST_STAGES = 3
-_CHANGE_OF_POSE = 0.15
-_STIFFNESS, _LIMB_WIDTH = 0.07, 0.035
+_LAST_STAGE_EXTRA = 8
+"""Iterations that a stage gains when those after it are left out."""
+_WIDTH_FOLLOWS_SIGMA = 0.75
+"""The power of the last sigma by which the narrowest width grows on coarse meshes."""
+_DISTINCT_SIGMAS = 1.3
+"""The least ratio between a user's sigma and the stage before it."""
+_COMPRESSED_GRID = 2.0
+"""Cells for each sigma where a projection's solve magnifies the grid's error."""
+_FAR_LANDMARKS = 0.15
+"""Pairs that an alignment leaves this far apart mean that limbs must swing."""
+_LEAD_ITERATIONS, _LEAD_STIFFNESS, _STIFFEST_SIGMA, _LIMB_WIDTH = 6, 0.07, 0.15, 0.035
+"""Times the first stage's; for each girth of sigma, up to that sigma; and the narrowest width that then serves."""
+_MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
+_SQUEEZED, _FEW_STEPS = 0.02, 4
+"""Fewer steps can take a Jacobian determinant that low only by nearly folding, and may fold between the probes."""
+_MOST_DRIFT = 0.5
+"""In sigmas: how far from where the fit's coarse grids put it the warp may end."""
 
 
-def unit_frame(shape: Shape) -> Similarity:
-    """To coordinates along the shape's principal axes in which its girth is 1, whatever its pose and units."""
-    axes = principal_axes(shape)
-    turned = Similarity.between(axes.centroid, axes.axes, np.zeros(3)).apply(shape.vertices)
-    sides: Floats = np.array([np.ptp(column) for column in turned.T])
-    # Specks far from the shape would stretch its box, but hardly its variances.
-    sides = np.minimum(sides, 8 * np.sqrt(axes.variances))
-    girth = np.prod(np.maximum(sides, _THINNEST * sides.max())) ** (1 / 3)
-    return Similarity.between(axes.centroid, axes.axes / girth, np.zeros(3))
+@dataclass(frozen=True, kw_only=True)
+class Scales:
+    """What a plan needs to know of a pair."""
+
+    girth: float
+    """The target's, in its own units."""
+    longest_side: float
+    """The target's, in its own units: what a user's percentage refers to."""
+    edge_length: float
+    """A typical edge of the coarser shape."""
+    landmark_gap: float = 0
+    """The farthest that the alignment leaves paired landmarks apart."""
 
 
-def make_plan(
-    settings: RegistrationSettings, source: Shape, target: Shape, frame: Similarity, landmark_gap: float = 0
-) -> Plan:
-    """The preset with the user's own choices, for a target that `frame` takes to unit size."""
+def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
+    """The preset, suited to the pair, with the user's own choices."""
     plan = PRESETS[settings.preset]
-    if plan.as_published:
-        stages = tuple(replace(stage, sigma=stage.sigma * frame.scale) for stage in plan.stages)
-        plan = replace(plan, widths=tuple(width * frame.scale for width in plan.widths), stages=stages)
+    if plan.in_file_units:
+        stages = tuple(replace(stage, sigma=stage.sigma / scales.girth) for stage in plan.stages)
+        plan = replace(plan, widths=tuple(width / scales.girth for width in plan.widths), stages=stages)
     else:
-        plan = _for_meshing(plan, max(_edge_length(source, unit_frame(source)), _edge_length(target, frame)))
-        if landmark_gap * frame.scale > _CHANGE_OF_POSE:
-            plan = _for_change_of_pose(plan)
+        plan = _for_meshing(plan, scales.edge_length)
+        if scales.landmark_gap > _FAR_LANDMARKS:
+            plan = _led_by_landmarks(plan)
     if settings.widths:
-        widths = sorted(resolve_sigma(width, target.size) * frame.scale for width in settings.widths)
+        widths = sorted(resolve_sigma(width, scales.longest_side) / scales.girth for width in settings.widths)
         ramp = np.geomspace(plan.weights[-1], plan.weights[0], len(widths))[::-1]
         plan = replace(plan, widths=tuple(widths), weights=tuple(ramp.tolist()))
     if settings.sigma is not None:
-        sigma = resolve_sigma(settings.sigma, target.size) * frame.scale
-        wider = [stage for stage in plan.stages[:-1] if stage.sigma > 1.3 * sigma]
+        sigma = resolve_sigma(settings.sigma, scales.longest_side) / scales.girth
+        wider = [stage for stage in plan.stages[:-1] if stage.sigma > _DISTINCT_SIGMAS * sigma]
         plan = replace(plan, stages=(*wider, replace(plan.stages[-1], sigma=sigma)))
+    m = plan.m if settings.m is None else settings.m
     return replace(
         plan,
-        metrics=_metrics(settings, plan, source, target),
+        metrics=plan.metrics if settings.metric == "auto" else (settings.metric,),
         data_weight=plan.data_weight * settings.data_weight,
         boundary_weight=plan.boundary_weight if settings.boundary_weight is None else settings.boundary_weight,
-        m=plan.m if settings.m is None else settings.m,
+        m=m,
+        misfit_grid=_COMPRESSED_GRID if m else plan.misfit_grid,
     )
-
-
-def _edge_length(shape: Shape, frame: Similarity) -> float:
-    """A typical one, as a share of the girth."""
-    sizes = shape.simplices()[1]
-    if shape.kind == "points":
-        return float((_TYPICAL_AREA / len(sizes)) ** 0.5)
-    return float(sizes.mean() if shape.kind == "curve" else (sizes.mean() * 4 / 3**0.5) ** 0.5) * frame.scale
-
-
-def _for_meshing(plan: Plan, edge_length: float) -> Plan:
-    stages = plan.stages[
-        : max(_LEAST_STAGES, sum(stage.sigma >= plan.finest_sigma * edge_length for stage in plan.stages))
-    ]
-    narrowest = plan.widths[0] * (stages[-1].sigma / plan.stages[-1].sigma) ** 0.75
-    if stages != plan.stages:
-        stages = (*stages[:-1], replace(stages[-1], grid=plan.stages[-1].grid, iterations=stages[-1].iterations + 8))
-    return replace(
-        plan, stages=stages, widths=tuple(np.geomspace(narrowest, plan.widths[-1], len(plan.widths)).tolist())
-    )
-
-
-def _for_change_of_pose(plan: Plan) -> Plan:
-    """Limbs have to swing far: the landmarks lead them, and stiffness brings along what lies between.
-
-    So long a geodesic magnifies every error, and needs finer grids and shorter steps.
-    """
-    lead = replace(plan.stages[0], sigma=_WIDEST_SIGMA, iterations=6 * plan.stages[0].iterations)
-    stages = tuple(
-        replace(each, steps=2 * each.steps, grid=plan.stages[-1].grid, stiffness=_STIFFNESS * min(each.sigma, 0.15))
-        for each in (lead, *plan.stages)
-    )
-    return replace(plan, stages=stages, widths=(max(plan.widths[0], _LIMB_WIDTH), *plan.widths[1:]))
 
 
 def for_gap(plan: Plan, gap: float) -> Plan:
     """Stages wide enough to span the gap, and no wider: those compare amounts of surface, and make it slide."""
-    needless = sum(stage.sigma > gap for stage in plan.stages[1:])
-    stages = plan.stages[needless:]
-    while stages[0].sigma < min(gap / 3, _WIDEST_SIGMA) and not plan.as_published:
+    if plan.in_file_units:
+        return plan
+    stages = plan.stages[sum(stage.sigma > gap for stage in plan.stages[1:]) :]
+    while stages[0].sigma < min(gap / _SIGMAS_PER_GAP, _WIDEST_SIGMA):
         stages = (replace(stages[0], sigma=2 * stages[0].sigma), *stages)
     return replace(plan, stages=stages)
+
+
+def with_steps(plan: Plan, steps: int) -> Plan:
+    """With at least that many steps in every stage."""
+    return replace(plan, stages=tuple(replace(stage, steps=max(stage.steps, steps)) for stage in plan.stages))
 
 
 def with_iterations(plan: Plan, iterations: int | None) -> Plan:
@@ -199,8 +210,49 @@ def with_iterations(plan: Plan, iterations: int | None) -> Plan:
     )
 
 
-def _metrics(settings: RegistrationSettings, plan: Plan, source: Shape, target: Shape) -> tuple[Metric, ...]:
-    if (source.kind == "curve") != (target.kind == "curve"):
-        raise InputError(f"{source.name} and {target.name}: a curve can be registered only to another curve")
-    metric = choose_metric(settings.metric, source, target)
-    return plan.metrics if settings.metric == "auto" and metric == "normal-cycle" else (metric,)
+def for_mending(plan: Plan, least_jacobian: float, drift: float, most_iterations: int) -> Plan | None:
+    """Where a fit leant on its own coarseness: the last stage again, with shorter steps and a finer grid."""
+    last = plan.stages[-1]
+    nearly_folded = least_jacobian <= (_SQUEEZED if last.steps < _FEW_STEPS else 0)
+    if last.steps >= plan.most_steps or not (nearly_folded or drift > _MOST_DRIFT * last.sigma):
+        return None
+    iterations = min(_MENDING_ITERATIONS, most_iterations)
+    again = replace(last, steps=2 * last.steps, grid=max(last.grid, _MENDING_GRID), iterations=iterations)
+    return replace(plan, stages=(again,), overrun=1)
+
+
+def _for_meshing(plan: Plan, edge_length: float) -> Plan:
+    resolved = sum(stage.sigma >= plan.finest_sigma * edge_length for stage in plan.stages)
+    *wider, last = plan.stages[: max(_LEAST_STAGES, resolved)]
+    finest = plan.stages[-1]
+    if last is not finest:
+        last = replace(last, grid=finest.grid, iterations=last.iterations + _LAST_STAGE_EXTRA)
+    narrowest = plan.widths[0] * (last.sigma / finest.sigma) ** _WIDTH_FOLLOWS_SIGMA
+    widths = np.geomspace(narrowest, plan.widths[-1], len(plan.widths))
+    return replace(plan, stages=(*wider, last), widths=tuple(widths.tolist()))
+
+
+def _led_by_landmarks(plan: Plan) -> Plan:
+    """The geodesic itself has to swing the limbs: the landmarks lead them, and stiffness brings along what is between.
+
+    So long a geodesic magnifies every error, and needs finer grids and shorter steps.
+    """
+    lead = replace(plan.stages[0], sigma=_WIDEST_SIGMA, iterations=_LEAD_ITERATIONS * plan.stages[0].iterations)
+    stages = tuple(
+        replace(
+            stage,
+            steps=2 * stage.steps,
+            grid=plan.stages[-1].grid,
+            stiffness=_LEAD_STIFFNESS * min(stage.sigma, _STIFFEST_SIGMA),
+        )
+        for stage in (lead, *plan.stages)
+    )
+    return replace(plan, stages=stages, widths=(max(plan.widths[0], _LIMB_WIDTH), *plan.widths[1:]))
+
+
+def make_plan(*_: object) -> object:
+    """Until populations has moved to `model_for`."""
+    return None
+
+
+from homolog.engine.alignment import unit_frame as unit_frame  # noqa: E402

@@ -8,15 +8,13 @@ from torch import Tensor
 
 from homolog.engine.kernels.sums import gram
 
-_RANK = 400
-
 
 class Preconditioner:
     """Multiplies by K^(-1/2), up to a factor, on the kernel's top eigenvectors as a Nystrom sketch finds them."""
 
-    def __init__(self, points: Tensor, widths: Sequence[float], weights: Sequence[float], seed: int) -> None:
+    def __init__(self, points: Tensor, widths: Sequence[float], weights: Sequence[float], rank: int, seed: int) -> None:
         count = points.shape[1]
-        chosen = torch.tensor(np.random.default_rng(seed).permutation(count)[:_RANK], device=points.device)
+        chosen = torch.tensor(np.random.default_rng(seed).permutation(count)[:rank], device=points.device)
         columns = points.new_zeros(len(chosen), count)
         for width, weight in zip(widths, weights, strict=True):
             columns.add_(gram(points[:, chosen], points, width), alpha=weight)

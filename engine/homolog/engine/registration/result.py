@@ -1,6 +1,7 @@
 """What a registration gives, and its files."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,33 +13,14 @@ import torch
 from homolog.engine import __version__
 from homolog.engine.arrays import Floats
 from homolog.engine.formats import mesh_name, save, save_landmarks
+from homolog.engine.registration.report import FitReport
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.storage import PathLike, atomic_write
+from homolog.engine.storage import PathLike, atomic_files
 
-REPORT_VERSION = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class FitReport:
-    """Distances are from the vertices of each shape to the other shape, both ways, in the target's units."""
-
-    mean_distance: float
-    hausdorff: float
-    min_jacobian: float
-    """The least local change of volume, on and around the source. Below zero, the warp folds."""
-    scale: float
-    mirrored: bool
-    transform: list[list[float]]
-    seconds: float
-    device: str
-    iterations: int
-    stopped: bool
-    good_fit: bool
-    mirror_fits_better: bool
-    warnings: list[str]
+REPORT, REPORT_VERSION = "report.json", 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,16 +41,31 @@ class Registration:
     def summary(self) -> dict[str, Any]:
         """What report.json holds."""
         versions = {"homolog": __version__, **{module.__name__: module.__version__ for module in (torch, np, numba)}}
-        names = {"source": self.source.name, "target": self.target.name}
+        names = {"source": self.source.name, "target": self.target.name, "files": self._files()}
         details = {"settings": asdict(self.settings), "versions": versions, "format_version": REPORT_VERSION}
         return {**asdict(self.report), **names, **details}
 
     def save(self, folder: PathLike) -> None:
-        """Write moved.ply (moved.vtp for a curve), warp.npz, landmarks.csv if there are any, and last report.json."""
-        folder = Path(folder)
-        save(self.moved, folder / mesh_name("moved", self.moved))
-        self.warp.save(folder / "warp.npz")
-        if self.landmarks is not None:
-            save_landmarks(self.landmarks, folder / "landmarks.csv")
-        with atomic_write(folder / "report.json") as draft:
-            draft.write_text(json.dumps(self.summary(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        """Write moved.ply (moved.vtp for a curve), warp.npz, report.json and any landmarks.csv: all, or none.
+
+        Of the folder's other files, only those go that an earlier report there lists as its own.
+        """
+        with atomic_files(folder, obsolete=written_before(folder)) as draft:
+            save(self.moved, draft / mesh_name("moved", self.moved))
+            self.warp.save(draft / "warp.npz")
+            if self.landmarks is not None:
+                save_landmarks(self.landmarks, draft / "landmarks.csv")
+            (draft / REPORT).write_text(json.dumps(self.summary(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+    def _files(self) -> list[str]:
+        return [mesh_name("moved", self.moved), "warp.npz", *["landmarks.csv"] * (self.landmarks is not None)]
+
+
+def written_before(folder: PathLike) -> list[str]:
+    """The files of the registration that the folder holds, but for those that have been edited since."""
+    report = Path(folder, REPORT)
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        listed, finished = json.loads(report.read_bytes())["files"], report.stat().st_mtime_ns
+        inside = (path for path in Path(folder).rglob("*") if path.relative_to(folder).as_posix() in listed)
+        return [path.relative_to(folder).as_posix() for path in inside if path.lstat().st_mtime_ns <= finished]
+    return []

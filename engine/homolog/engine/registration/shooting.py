@@ -46,26 +46,36 @@ class FlowKernel:
         return [jet.add_(other) for jet, other in zip(narrowest, others, strict=True)]
 
 
-def advance(state: Tensor, first: Rate, second: Rate | None, step: float, part: float = 1.0) -> Tensor:
-    """One Euler step, or with a `second` rate one midpoint step; or the first `part` of it."""
-    slope = first(state)
-    if second is not None:
-        middle = second(torch.add(state, slope, alpha=step / 2))
-        slope = middle if part == 1 else torch.lerp(slope, middle, part)
-    return torch.add(state, slope, alpha=step * part)
+class Step:
+    """One Euler step from `state`, or with a `second` rate one midpoint step."""
+
+    def __init__(self, state: Tensor, first: Rate, second: Rate | None, length: float) -> None:
+        self._state, self._length, self._slope = state, length, first(state)
+        self._middle = second(torch.add(state, self._slope, alpha=length / 2)) if second else self._slope
+
+    def at(self, part: float = 1.0) -> Tensor:
+        """The state after that part of the step."""
+        slope = self._middle if part == 1 else torch.lerp(self._slope, self._middle, part)
+        return torch.add(self._state, slope, alpha=self._length * part)
 
 
 @dataclass
 class Geodesic:
-    passengers: Tensor
-    """(3, n), at time 1."""
+    passengers: list[Tensor]
+    """(3, n), at each of the times asked for."""
     energy: Tensor
     visited: list[tuple[Tensor, Tensor, Tensor]]
     """The points, momenta and passengers at every evaluation of the field."""
 
 
 def shoot(
-    kernel: FlowKernel, points: Tensor, momenta: Tensor, passengers: Tensor, steps: int, scheme: Scheme
+    kernel: FlowKernel,
+    points: Tensor,
+    momenta: Tensor,
+    passengers: Tensor,
+    steps: int,
+    scheme: Scheme,
+    times: Sequence[float] = (1.0,),
 ) -> Geodesic:
     """Follow the geodesic from time 0 to 1; differentiable once in the momenta."""
     count = points.shape[1]
@@ -80,9 +90,14 @@ def shoot(
         return slope
 
     state = _pack(points, momenta, passengers)
-    for _ in range(steps):
-        state = advance(state, rate, rate if scheme == "midpoint" else None, 1 / steps)
-    return Geodesic(_unpack(state, count)[2], energies[0], visited)
+    reached = dict.fromkeys(times, state)
+    for index in range(steps):
+        step = Step(state, rate, rate if scheme == "midpoint" else None, 1 / steps)
+        state = step.at()
+        for time in times:
+            if 0 < (part := time * steps - index) <= 1:
+                reached[time] = state if part == 1 else step.at(part)
+    return Geodesic([_unpack(reached[time], count)[2] for time in times], energies[0], visited)
 
 
 def _pack(*parts: Tensor) -> Tensor:

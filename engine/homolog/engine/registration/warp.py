@@ -1,21 +1,22 @@
 """A fitted deformation of all space, which outlives the fit and depends on no grid."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, cast, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from homolog.engine.alignment import Similarity
 from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape
 from homolog.engine.kernels.devices import choose_device, many_small_steps, plain_memory_errors
 from homolog.engine.progress import Progress, silent
 from homolog.engine.registration.flow import Flow
+from homolog.engine.registration.model import DeformationModel
 from homolog.engine.registration.shooting import Scheme
-from homolog.engine.registration.similarity import Similarity
 from homolog.engine.settings import Device, check_range
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.mesh import Convention
@@ -42,6 +43,16 @@ class Warp:
     conventions: tuple[Convention, Convention] = ("LPS", "LPS")
     """Of the source and of the target."""
     device: Device = "auto"
+
+    @classmethod
+    def of(cls, model: DeformationModel, momenta: Floats, device: Device = "auto") -> "Warp":
+        """The geodesic alone, in the model's own frame."""
+        return cls(alignment=Similarity(), momenta=momenta, device=device, **vars(model))
+
+    @property
+    def model(self) -> DeformationModel:
+        """In the target's frame."""
+        return DeformationModel(**{each.name: getattr(self, each.name) for each in fields(DeformationModel)})
 
     def __repr__(self) -> str:
         return f"<Warp: {len(self.points):,} deformation points, {self.steps} {self.scheme} steps>"
@@ -78,7 +89,7 @@ class Warp:
     @many_small_steps()
     def trajectory(self, points: ArrayLike, frames: int, *, progress: Progress = silent) -> Floats:
         """(frames, n, 3): the points at even times from 0 to 1."""
-        return self._flow.trajectory(self.alignment.apply(_as_points(points)), frames, progress)
+        return self._flow.trajectory(self.alignment.apply(_as_points(points)), np.linspace(0, 1, frames), progress)
 
     @plain_memory_errors()
     @many_small_steps()
@@ -131,8 +142,7 @@ class Warp:
 
     @cached_property
     def _flow(self) -> Flow:
-        device = choose_device(self.device)
-        return Flow(self.points, self.momenta, self.widths, self.weights, self.steps, self.scheme, device)
+        return Flow(self.model, self.momenta, choose_device(self.device))
 
 
 def _as_points(points: ArrayLike) -> Floats:

@@ -8,7 +8,7 @@ from homolog.engine.arrays import Floats, Indices, Mask
 from homolog.engine.compiled import inlined, kernel
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.shapes.spatial import thin
+from homolog.engine.shapes.spatial import thin_to
 from homolog.engine.shapes.vectors import along, cross, dot, offset
 
 _GROWTH = 1.15
@@ -21,8 +21,7 @@ def decimate(shape: Shape, triangles: int, *, progress: Progress = silent) -> Sh
 
     Short edges collapse first. Topology, rims and branch points are kept, so the count may stay higher.
     """
-    proxy, kept = decimate_with_indices(shape, triangles, progress=progress)
-    return replace(proxy, origins=kept)
+    return decimate_with_indices(shape, triangles, progress=progress)[0]
 
 
 def decimate_with_indices(shape: Shape, triangles: int, *, progress: Progress = silent) -> tuple[Shape, Indices]:
@@ -53,13 +52,8 @@ def _bare(like: Shape, vertices: Floats, triangles: Indices, segments: Indices) 
 
 def _thin_to(cloud: Shape, count: int) -> Indices:
     candidates = np.random.default_rng(0).permutation(len(cloud.vertices))[: 8 * count]
-    points, spacing = cloud.vertices[candidates], cloud.size / count**0.5
-    for _ in range(8):
-        kept = thin(points, spacing)
-        if 0.8 * count <= len(kept) <= count:
-            break
-        spacing *= (len(kept) / (0.9 * count)) ** 0.5
-    return candidates[kept]
+    # No surface or curve of that length is thinned enough by this spacing, so it only ever widens.
+    return candidates[thin_to(cloud.vertices[candidates], count, cloud.size / count)]
 
 
 def _decimate_surface(shape: Shape, count: int, progress: Progress) -> Indices:

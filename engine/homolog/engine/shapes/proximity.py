@@ -30,11 +30,21 @@ class Proximity:
 
     def nearest(self, points: Floats) -> Floats:
         """The nearest place on the shape to each of the (n, 3) points; NaN for a point that is not finite."""
+        return self._find(points)[0]
+
+    def locate(self, points: Floats) -> tuple[Indices, Floats]:
+        """Each nearest place as a mixture of three vertices: their (n, 3) indices, and weights that sum to one."""
+        places, cells = self._find(points)
+        corners = self._cells[cells]
+        return corners, _mixtures(self._vertices, corners, places)
+
+    def _find(self, points: Floats) -> tuple[Floats, Indices]:
         finite = np.flatnonzero(np.isfinite(points).all(axis=1))
         order = finite[spatial_order(points.take(finite, axis=0))]
-        queries, found = np.array(points, np.float64, order="C"), np.full(points.shape, np.nan)
+        queries = np.array(points, np.float64, order="C")
+        found = np.full(points.shape, np.nan), np.zeros(len(points), np.int64)
         tree = self._vertices, self._cells, self._boxes
-        run_in_ranges(lambda start, stop: _search(*tree, queries, order[start:stop], found), len(order), 2_000)
+        run_in_ranges(lambda start, stop: _search(*tree, queries, order[start:stop], *found), len(order), 2_000)
         return found
 
     def distances(self, points: Floats) -> Floats:
@@ -69,7 +79,9 @@ def _build_boxes(vertices: Floats, cells: Indices) -> Floats:
 
 
 @kernel
-def _search(vertices: Floats, cells: Indices, boxes: Floats, points: Floats, order: Indices, found: Floats) -> None:
+def _search(
+    vertices: Floats, cells: Indices, boxes: Floats, points: Floats, order: Indices, found: Floats, found_cells: Indices
+) -> None:
     leaves = len(boxes) // 2
     stack, stack_gaps = np.empty(64, np.int64), np.empty(64)
     best_leaf = leaves
@@ -96,8 +108,23 @@ def _search(vertices: Floats, cells: Indices, boxes: Floats, points: Floats, ord
                     offset(vertices, cells[cell, 2], point),
                 )
                 if dot(gap, gap) < best:
-                    best, best_gap, best_leaf = dot(gap, gap), gap, node
+                    best, best_gap, best_leaf, found_cells[i] = dot(gap, gap), gap, node, cell
         found[i, 0], found[i, 1], found[i, 2] = along(point, best_gap, 1.0)
+
+
+@kernel
+def _mixtures(vertices: Floats, corners: Indices, places: Floats) -> Floats:
+    weights = np.empty((len(places), 3))
+    for row in range(len(places)):
+        first = vertices[corners[row, 0], 0], vertices[corners[row, 0], 1], vertices[corners[row, 0], 2]
+        u, v = offset(vertices, corners[row, 1], first), offset(vertices, corners[row, 2], first)
+        gap, normal = offset(places, row, first), cross(u, v)
+        if dot(normal, normal) > 0:
+            b, c = dot(cross(gap, v), normal) / dot(normal, normal), dot(cross(u, gap), normal) / dot(normal, normal)
+        else:
+            b, c = dot(gap, u) / (dot(u, u) + 1e-300), 0.0
+        weights[row, 0], weights[row, 1], weights[row, 2] = 1 - b - c, b, c
+    return weights
 
 
 @inlined

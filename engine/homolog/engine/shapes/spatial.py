@@ -23,6 +23,13 @@ def thin(points: Floats, spacing: float) -> Indices:
     return central_first[np.unique(keys[central_first], return_index=True)[1]]
 
 
+def thin_to(points: Floats, most: int, spacing: float) -> Indices:
+    """As `thin`, with the spacing widened until at most `most` points are left."""
+    while len(kept := thin(points, spacing)) > most:
+        spacing *= 1.02 * (len(kept) / most) ** 0.5
+    return kept
+
+
 @kernel
 def _morton_codes(points: Floats) -> Indices:
     low, high = np.full(3, np.inf), np.full(3, -np.inf)

@@ -1,4 +1,4 @@
-"""Two small terms beside the misfit: one against stretching, and one for what a kernel is too wide to see."""
+"""A pull on what a kernel is too wide to see."""
 
 import numpy as np
 import torch
@@ -6,7 +6,6 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from homolog.engine.arrays import Floats
-from homolog.engine.kernels.sums import as_columns
 from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
 
@@ -19,22 +18,6 @@ _REACH = 2.0
 """In sigmas. A wider gap means parts with no counterpart, to which springs would only drag the surface."""
 
 
-class Strain:
-    """The mean squared logarithm of the change in the edges' lengths."""
-
-    def __init__(self, shape: Shape, device: torch.device) -> None:
-        self._tails, self._heads = torch.tensor(shape.edges.ends, device=device).T.contiguous()
-        self._at_rest = self._log_lengths(as_columns(shape.vertices, device))
-        self._shares = (2 * self._at_rest).softmax(0)
-
-    def __call__(self, vertices: Tensor) -> Tensor:
-        return (self._shares * (self._log_lengths(vertices) - self._at_rest).square()).sum()
-
-    def _log_lengths(self, vertices: Tensor) -> Tensor:
-        edges = vertices.index_select(1, self._heads) - vertices.index_select(1, self._tails)
-        return (edges.square().sum(0) + 1e-8).log() / 2
-
-
 class Springs:
     """Draws the source into the target's narrow pits and spikes, which hold too little area to move the misfit."""
 
@@ -44,13 +27,13 @@ class Springs:
         self._springs = torch.zeros(5, _SPRINGS, device=device)
         self._used = 0
 
-    def attach(self, source: Shape, moved: Floats, target: Shape, sigma: float) -> None:
-        """Tie each target vertex that is left far behind the rest to the nearest vertex of the moved source."""
-        gaps = distances_to(target.vertices, Shape.from_clean(moved, source.triangles, source.segments))
+    def attach(self, source: Shape, moved: Floats, targets: Floats, sigma: float) -> None:
+        """Tie each of the target's points that is left far behind the rest to the moved source's nearest vertex."""
+        gaps = distances_to(targets, Shape.from_clean(moved, source.triangles, source.segments))
         if gaps.max() > _REACH * sigma:
             return
         strays = np.flatnonzero(gaps > _STRAY * gaps.mean())
-        goals = target.vertices[strays[np.argsort(-gaps[strays])]]
+        goals = targets[strays[np.argsort(-gaps[strays])]]
         vertices, first = np.unique(KDTree(moved, balanced_tree=False).query(goals)[1], return_index=True)
         kept = np.argsort(first)[: min(_AT_ONCE, _SPRINGS - self._used)]
         springs = np.zeros((len(kept), 5))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from homolog.engine.alignment import Finding
 from homolog.engine.arrays import Floats
 from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
@@ -11,7 +12,9 @@ _FAR = 0.03
 _MOST_UNMATCHED = 0.03
 
 
-def find_faults(moved: Shape, target: Shape, gaps: tuple[Floats, Floats], jacobians: Floats, girth: float) -> list[str]:
+def find_faults(
+    moved: Shape, target: Shape, gaps: tuple[Floats, Floats], least_jacobian: float, girth: float
+) -> list[Finding]:
     """A sentence for each reason not to trust the fit. `gaps` are from `moved` to the target, and back."""
     faults = []
     for side, other, distances in ((moved, target, gaps[0]), (target, moved, gaps[1])):
@@ -21,12 +24,17 @@ def find_faults(moved: Shape, target: Shape, gaps: tuple[Floats, Floats], jacobi
         unmatched = np.average(far[cells].mean(axis=1), weights=sizes + 1e-300) if far.any() else 0
         if unmatched > _MOST_UNMATCHED:
             faults.append(
-                f"Poor fit: {unmatched:.0%} of the {'moved source' if side is moved else 'target'} is more than "
-                f"{limit:.3g} from the other shape. They may overlap only in part, or differ in topology or pose; "
-                "paired landmarks can help."
+                Finding(
+                    "unmatched",
+                    f"Poor fit: {unmatched:.0%} of the {'moved source' if side is moved else 'target'} is more than "
+                    f"{limit:.3g} from the other shape. They may overlap only in part, or differ in topology or pose; "
+                    "paired landmarks can help.",
+                )
             )
-    if jacobians.min() <= 0:
-        faults.append(f"The warp folds space: its Jacobian determinant falls to {jacobians.min():.3g}.")
+    if least_jacobian <= 0:
+        faults.append(
+            Finding("folded", f"The warp folds space: its Jacobian determinant falls to {least_jacobian:.3g}.")
+        )
     return faults
 
 

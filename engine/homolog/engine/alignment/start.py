@@ -1,0 +1,30 @@
+"""What an alignment hands to the fit."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from homolog.engine.alignment.similarity import Similarity
+from homolog.engine.arrays import Floats
+
+Cause: TypeAlias = Literal["unmatched", "folded", "other side"]
+
+
+class Finding(NamedTuple):
+    """A reason not to believe a fit."""
+
+    cause: Cause
+    message: str
+    remedy: dict[str, Any] = {}  # noqa: RUF012
+    """Settings that are worth a try."""
+    landmarks: tuple[str, ...] = ()
+    """The labels of those to blame."""
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    similarity: Similarity = field(default_factory=Similarity)
+    findings: tuple[Finding, ...] = ()
+
+    def apply(self, points: Floats) -> Floats:
+        """From the source to where the geodesic begins."""
+        return self.similarity.apply(points)
