@@ -21,14 +21,23 @@ class Rig(NamedTuple):
 
     def posed(self, pose: Floats, name: str = "shape") -> Shape:
         """Linear blend skinning. A pose holds each joint's rotation vector against its parent, in the rest axes."""
+        return surface(self.skinned(*self.moved_joints(pose)), self.triangles, name)
+
+    def moved_joints(self, pose: Floats) -> tuple[Floats, Floats]:
+        """Each joint's whole rotation, and its place."""
         rotations, places = Rotation.from_rotvec(pose).as_matrix(), self.joints.copy()
         for joint, parent in enumerate(self.parents):
             if parent >= 0:
                 places[joint] = places[parent] + rotations[parent] @ (self.joints[joint] - self.joints[parent])
                 rotations[joint] = rotations[parent] @ rotations[joint]
-        shifts = places - np.einsum("jab,jb->ja", rotations, self.joints)
-        blended = (self.weights @ rotations.reshape(-1, 9)).reshape(-1, 3, 3)
-        return surface(np.einsum("vab,vb->va", blended, self.vertices) + self.weights @ shifts, self.triangles, name)
+        return rotations, places
+
+    def skinned(self, matrices: Floats, places: Floats) -> Floats:
+        """The vertices, when each joint is at its place and applies its matrix about it."""
+        shifts = places - np.einsum("jab,jb->ja", matrices, self.joints)
+        blended = (self.weights @ matrices.reshape(-1, 9)).reshape(-1, 3, 3)
+        vertices: Floats = np.einsum("vab,vb->va", blended, self.vertices) + self.weights @ shifts
+        return vertices
 
 
 def surface(vertices: Floats, triangles: Indices, name: str = "shape") -> Shape:
