@@ -42,6 +42,17 @@ install_packages() {
         DEBIAN_FRONTEND=noninteractive apt-get install -q -y --no-install-recommends "$@"' sh "$@" >&2
 }
 
+# $1 says what is lost without the packages that follow it.
+install_missing() {
+    loss=$1
+    shift
+    missing=$(missing_packages "$@")
+    # shellcheck disable=SC2086 # The lists are split into words on purpose.
+    if [ -n "$missing" ] && ! install_packages $missing; then
+        say "$loss until this is run as root: apt-get install $missing"
+    fi
+}
+
 find_python() {
     for candidate in ${PYTHON:+"$PYTHON"} python3 python3.13 python3.12 python3.11; do
         if "$candidate" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
@@ -65,19 +76,28 @@ make_venv() {
     "$python" -m venv "$venv" >&2
 }
 
-# shellcheck disable=SC2086 # The lists are split into words on purpose.
-missing=$(missing_packages $libraries)
+# Triton and KeOps compile against Python's headers, which only a distribution's own Python keeps in a package apart.
+compiler_packages() {
+    echo gcc g++
+    "$venv/bin/python" -c 'import os, sysconfig
+if not os.path.exists(sysconfig.get_path("include") + "/Python.h"):
+    print(f"python{sysconfig.get_python_version()}-dev")'
+}
+
 # shellcheck disable=SC2086
-if [ -n "$missing" ] && ! install_packages $missing; then
-    say "the window and pictures may not work until this is run as root: apt-get install $missing"
-fi
+install_missing "the window and pictures may not work" $libraries
 
 # The stamp is written last, so an interrupted set-up is taken up again, as is one of a changed or moved project.
 stamp=$venv/homolog-installed$extras
 wanted="$(cksum <"$root/pyproject.toml") $root"
 if [ ! -x "$venv/bin/python" ] || [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     "$venv/bin/python" -m pip --version >/dev/null 2>&1 || make_venv
-    sh "$root/resources/install_torch.sh" "$venv/bin/python" >&2
+    "$venv/bin/python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' ||
+        sh "$root/resources/install_torch.sh" "$venv/bin/python" >&2
+    if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then
+        # shellcheck disable=SC2046
+        install_missing "the GPU may go unused" $(compiler_packages)
+    fi
     say "installing Homolog and its libraries"
     (cd "$root" && "$venv/bin/python" -m pip install --editable ".$extras" >&2)
     printf '%s\n' "$wanted" | tee "$venv/homolog-installed" >"$stamp"

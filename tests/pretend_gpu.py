@@ -2,11 +2,12 @@
 
 Tensors "on cuda" are ordinary ones whose storage is marked. Mixing them with others, or handing them to numpy, fails as
 it would there. A graph refuses to record a wait for the device, and replays its operations on the same memory, of which
-it keeps alive only what it allocated.
+it keeps alive only what it allocated. Only one graph may be alive. `Card.fail` injects a fault.
 """
 
 import weakref
 from contextlib import ExitStack, contextmanager, nullcontext
+from copy import copy
 from functools import partial
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from homolog.engine.kernels import devices, grid, grid_cpu, replay
+from homolog.engine.kernels import back_ends, devices, grid, grid_cpu, replay, trial
 from homolog.engine.signatures import models
 
 CUDA, aten = torch.device("cuda"), torch.ops.aten
@@ -27,6 +28,16 @@ WAITING = {aten._local_scalar_dense, aten.nonzero, aten.equal, aten._linalg_chec
 class Card:
     def __init__(self):
         self.memory, self.graph, self.in_backward = weakref.WeakSet(), None, False
+        self.graphs, self.fault, self.operations_left = weakref.WeakSet(), None, 0
+
+    def fail(self, error, after=0):
+        """Raise the error from every operation but the next `after`, as a card does once its context is spoilt."""
+        self.fault, self.operations_left = error, after
+
+    def operate(self):
+        self.operations_left -= 1
+        if self.fault and self.operations_left < 0:
+            raise copy(self.fault)
 
     def holds(self, tensor):
         with torch._C.DisableTorchFunction():
@@ -46,6 +57,7 @@ class Card:
     def launch(self, kernel, *arguments):
         """As Triton does, which reads every tensor as contiguous."""
         assert all(self.holds(each) and each.is_contiguous() for each in tensors_in(arguments))
+        self.operate()
         with unwatched():
             if self.graph:
                 self.graph.record(kernel, *arguments)
@@ -122,6 +134,7 @@ class Operations(TorchDispatchMode):
             inputs, results = tensors_in((args, kwargs)), operation(*args, **kwargs)
             if not (any(map(card.holds, inputs)) or (card.in_backward and not inputs)):
                 return results
+            card.operate()
             checked = [args[0], *tensors_in(args[2:])] if kind in INDEXING else inputs
             strays = [each for each in checked if each.ndim and not card.holds(each)]
             assert not strays or kind in CROSSING, f"{operation} mixes tensors of the CPU and the GPU"
@@ -153,6 +166,8 @@ class Graph:
         self.card, self.steps, self.allocated = card, [], []
 
     def capture_begin(self, capture_error_mode):
+        assert not self.card.graphs, "destroying the older graph would free this one's cuBLAS workspace"
+        self.card.graphs.add(self)
         self.card.graph = self
 
     def capture_end(self):
@@ -165,6 +180,7 @@ class Graph:
         )
 
     def replay(self):
+        self.card.operate()
         with unwatched(), torch.no_grad():
             for step in self.steps:
                 function, *arguments = tree_map_only(Address, Address.read, step)
@@ -189,9 +205,9 @@ def pretend_gpu(monkeypatch):
     """Within the block, `auto` and `cuda` choose the pretended card, which has Triton but no KeOps."""
     card, stream = Card(), SimpleNamespace(wait_stream=lambda _: None)
     kernels = grid_kernels(card)
-    monkeypatch.setattr(devices, "triton_fault", lambda: None)
-    monkeypatch.setattr(devices, "keops_fault", lambda: "it is pretended")
-    monkeypatch.setattr(devices, "_gpu_module", lambda _: kernels)
+    monkeypatch.setattr(trial, "_outcome", trial.Outcome(keops_fault="it is pretended"))
+    monkeypatch.setattr(devices, "faults", [])
+    monkeypatch.setattr(back_ends, "_gpu_module", lambda _: kernels)
     monkeypatch.setattr(replay, "_side_stream", lambda: stream)
     monkeypatch.setattr(torch, "autocast", lambda _, *args, **kwargs: torch.amp.autocast("cpu", *args, **kwargs))
     for name, stand_in in {
@@ -200,13 +216,15 @@ def pretend_gpu(monkeypatch):
         "stream": lambda _: nullcontext(),
         "memory_reserved": int,
         "memory_allocated": int,
+        "mem_get_info": lambda: (2**30, 2**30),
         "get_device_name": lambda: "pretended",
     }.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
     with ExitStack() as modes:
-        for remembered in (grid._taps, models._load):  # They hold tensors of a device.
+        for remembered in (grid._taps, models._on_gpu):  # They hold tensors of a device.
             remembered.cache_clear()
             modes.callback(remembered.cache_clear)
+        modes.callback(replay.drop_graph)
         modes.enter_context(Operations(card))
         modes.enter_context(Placement(card))
         yield card

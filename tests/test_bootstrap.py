@@ -19,6 +19,7 @@ STAND_INS = {
     "python3": """
         case "$*" in
             "-m venv "*) mkdir -p "$3/bin"; cp "$0" "$3/bin/python"; cp "$0" "$3/bin/homolog" ;;
+            *Python.h*) echo python3.11-dev ;;
             *find_spec*|*--quiet*) exit 1 ;;
         esac""",
 }
@@ -56,9 +57,24 @@ def test_it_says_which_libraries_it_installs_through_sudo_and_installs_only_thos
     assert commands[-2:] == ["python -m pip install --editable .[dev]", "python -m pytest -q"]
 
 
-def test_it_takes_the_cpu_build_only_without_a_gpu(bootstrap):
-    assert any(command.endswith("+cpu") and "--index-url" in command for command in bootstrap("demo")[1])
-    assert not any("+cpu" in command for command in bootstrap("test", **{"nvidia-smi": "echo 'GPU 0: any'"})[1])
+@pytest.mark.parametrize(
+    ("card", "build"),
+    [
+        (None, "2.13.0+cpu"),
+        ("6.1, 580.65.06", "2.13.0+cpu"),
+        ("8.6, 520.61.05", "2.13.0+cpu"),
+        ("8.6, 525.60.13", "2.13.0+cu126"),
+        ("9.0, 575.57.08\n8.0, 575.57.08", "2.13.0+cu126"),
+        ("7.0, 580.65.06", "2.13.0+cu126"),
+        ("7.5, 580.65.06", "2.13.0+cu130"),
+        ("12.0, 570.133.07", "2.11.0+cu128"),
+    ],
+)
+def test_the_card_and_its_driver_choose_the_build_and_bring_compilers(bootstrap, card, build):
+    answers = {"nvidia-smi": f"[ $1 = -L ] && echo 'GPU 0: any' || echo '{card}'"} if card else {}
+    commands = bootstrap("demo", **answers)[1]
+    assert any(command.endswith(f"/whl/{build.partition('+')[2]} torch=={build}") for command in commands)
+    assert any(command.endswith(" gcc g++ python3.11-dev") for command in commands) == bool(card)
 
 
 def test_it_sets_up_once_and_hands_over_its_arguments_even_if_sudo_is_denied(bootstrap):

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 CORES = allowed_cores(numba.config.NUMBA_NUM_THREADS)
 # All of fast maths but the promise of finite values: kernels compare against NaN and infinity.
 _FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}
+_HELPER = "homolog-kernel"
 _pools: dict[int, ThreadPoolExecutor] = {}
 
 
@@ -52,13 +53,18 @@ def run_together(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
     if CORES == 1 or len(tasks) < 2:
         return [task() for task in tasks]
     if os.getpid() not in _pools:  # A forked child has none of its parent's threads.
-        _pools[os.getpid()] = ThreadPoolExecutor(CORES - 1, "homolog-kernel")
+        _pools[os.getpid()] = ThreadPoolExecutor(CORES - 1, _HELPER)
     futures = [_pools[os.getpid()].submit(task) for task in tasks[1:]]
     results = {0: tasks[0]()}
     for index in range(len(futures), 0, -1):
         if futures[index - 1].cancel():
             results[index] = tasks[index]()
     return [results[index] if index in results else futures[index - 1].result() for index in range(len(tasks))]
+
+
+def in_helper_thread() -> bool:
+    """Whether this is one of the threads that `run_together` hands tasks to."""
+    return threading.current_thread().name.startswith(_HELPER)
 
 
 def run_in_ranges(work: Callable[[int, int], object], count: int, grain: int) -> None:

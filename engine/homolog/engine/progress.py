@@ -1,5 +1,8 @@
 """The one protocol by which long work reports and is cancelled."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 
@@ -16,3 +19,14 @@ def silent(fraction: float, message: str, /) -> None:
 def portion(progress: Progress, start: float, end: float) -> Progress:
     """Give a sub-task the stretch of the bar from `start` to `end`."""
     return lambda fraction, message: progress(start + (end - start) * fraction, message)
+
+
+@contextmanager
+def holding(lock: threading.Lock, progress: Progress, message: str) -> Iterator[None]:
+    """Hold the lock. The wait for it is reported, and can be cancelled."""
+    while not lock.acquire(timeout=0.1):
+        progress(0, message)
+    try:
+        yield
+    finally:
+        lock.release()

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from homolog.engine.errors import DeviceError
-from homolog.engine.kernels import devices
 from homolog.engine.kernels.direct import DirectSum
 from homolog.engine.kernels.grid import GridSum
 from homolog.engine.kernels.jets import DERIVATIVES, evaluate
@@ -12,7 +10,6 @@ from homolog.engine.kernels.sums import SquaredDistance, choose_summation, gauss
 BOX = np.array([[0.0, 0, 0], [1, 1, 1]])
 SIGMA = 0.12
 CPU = torch.device("cpu")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 def draw(*shape, seed=0):
@@ -73,46 +70,3 @@ def test_the_choice_of_method_follows_the_cost():
     assert isinstance(choose_summation(SIGMA, BOX, 1e9, channels=3, device=CPU), GridSum)
     assert isinstance(choose_summation(SIGMA, BOX, 100, channels=3, device=CPU), DirectSum)
     assert isinstance(choose_summation(1e-4, BOX, 1e12, channels=3, device=CPU), DirectSum)
-
-
-def test_a_missing_gpu_is_explained_and_auto_goes_on_without_it(monkeypatch):
-    monkeypatch.setattr(devices, "triton_fault", lambda: "no driver")
-    assert devices.choose_device("auto") == CPU
-    with pytest.raises(DeviceError, match="no driver"):
-        devices.choose_device("cuda")
-
-
-@needs_gpu
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize(("poles", "order"), [(1, 0), (1, 2), (4, 1)])
-def test_triton_agrees_with_numba(poles, order, dtype):
-    summation, points, jets = GridSum(SIGMA, BOX, 2), 2 * draw(3, 3_001) - 0.5, draw(poles, 6, 3_001, seed=1) - 0.5
-    cpu, gpu = (
-        evaluate(
-            summation.field([(points.to(device, dtype), jets.to(device, dtype))]), points.to(device, dtype), 6, order
-        )
-        for device in ("cpu", "cuda")
-    )
-    assert relative(gpu, cpu) < (1e-4 if dtype == torch.float32 else 1e-12)
-
-
-@needs_gpu
-@pytest.mark.parametrize("summation", [DirectSum(SIGMA), GridSum(SIGMA, BOX, 3)], ids=["direct", "grid"])
-def test_gpu_sums_agree_with_all_pairs(summation):
-    queries, centres, weights = draw(3, 50), draw(3, 7_000, seed=1), draw(3, 7_000, seed=2) - 0.5
-    found = gaussian_sum(summation, queries.cuda(), centres.cuda(), weights.cuda())
-    assert relative(found, all_pairs(queries, centres, weights)) < (
-        1e-9 if isinstance(summation, DirectSum) else 1.5e-4
-    )
-
-
-@needs_gpu
-def test_keops_agrees_with_numba_on_dipoles():
-    if fault := devices.keops_fault():
-        pytest.skip(fault)
-    points, jets = draw(3, 500), draw(4, 3, 500, seed=1)
-    cpu, gpu = (
-        evaluate(DirectSum(SIGMA).field([(points.to(device), jets.to(device))]), points.to(device), 3, 1)
-        for device in ("cpu", "cuda")
-    )
-    assert relative(gpu, cpu) < 1e-8

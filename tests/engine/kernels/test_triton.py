@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from homolog.engine.kernels import devices, grid_cpu
+from homolog.engine.kernels import back_ends, grid_cpu
 
 pytestmark = pytest.mark.skipif(not find_spec("triton"), reason="Triton is not installed")
 
@@ -48,7 +48,7 @@ def compile_after_drawing(path):
     import pyvista
 
     pyvista.Plotter(off_screen=True).screenshot()
-    devices.shield_triton()
+    back_ends.shield_triton()
     import triton
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource

@@ -11,7 +11,7 @@ from homolog.engine.compression.projection import factorise, field_at
 from homolog.engine.compression.samplers import order_centres
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape
-from homolog.engine.kernels.devices import choose_device, plain_memory_errors
+from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.kernels.sums import as_rows, gram
 from homolog.engine.measures.compressed import Compression
 from homolog.engine.measures.measure import RESOLUTION, Measure, resolve_sigma, squared_norm
@@ -33,20 +33,19 @@ class Ranking:
     errors: Floats
     """(M,): the relative error at m = 1, 2, ..., never less than the sums can resolve."""
 
+    @guarded
     def __init__(self, shape: Shape, settings: CompressionSettings, progress: Progress = silent) -> None:
         self.metric = choose_metric(settings.metric, shape)
         self.sigma = sigma = resolve_sigma(settings.sigma, shape.size)
         progress(0, "Choosing control points")
-        self._origin = shape.bounds.mean(axis=0)
-        self._whole = whole = measure_of(shape, self.metric, sigma, self._origin, choose_device(settings.device))
+        origin = shape.bounds.mean(axis=0)
+        whole = measure_of(shape, self.metric, sigma, origin, choose_device(settings.device))
         self.n = whole.n
         if min(settings.m, self.n) > MAX_CONTROL_POINTS:
             raise InputError(f"m must be at most {MAX_CONTROL_POINTS:,}: its kernel matrix has to fit in memory")
-        self._order = order_centres(
-            whole, sigma, settings.m, settings.sampler, settings.seed, portion(progress, 0, 0.4)
-        )
-        self._points = whole.centres[:, self._order]
-        self.centres = as_rows(self._points) + self._origin
+        order = order_centres(whole, sigma, settings.m, settings.sampler, settings.seed, portion(progress, 0, 0.4))
+        self._points = whole.centres[:, order]
+        self.centres = as_rows(self._points) + origin
         values = field_at(whole, self._points, sigma, portion(progress, 0.4, 0.7))
         self._factor, jitter = factorise(self._points, sigma)
         self._whitened: Tensor = torch.linalg.solve_triangular(self._factor, values.T, upper=False)
@@ -64,10 +63,15 @@ class Ranking:
         self.errors = np.maximum(np.sqrt(squared[1:] / squared[0]), RESOLUTION)
         self.errors[self.n - 1 :] = 0
 
+        # What is kept leaves the GPU, which belongs to the next job.
+        self._device, self._squared_weights = settings.device, float(whole.weights.square().sum())
+        self._all_centres, self._own_weights = whole.centres.cpu(), whole.weights[:, order].cpu()
+        self._points, self._factor, self._whitened = self._points.cpu(), self._factor.cpu(), self._whitened.cpu()
+
     def at(self, m: int) -> Compression:
         """The compression to the first m points, or to all that were ranked."""
         m = min(max(m, 1), len(self.centres))
-        weights = self._whole.weights[:, self._order] if m == self.n else self._weights(m)
+        weights = self._own_weights if m == self.n else self._weights(m)
         error = float(self.errors[m - 1])
         return Compression(self.centres[:m], as_rows(weights), self.sigma, self.metric, self.n, error)
 
@@ -75,15 +79,18 @@ class Ranking:
         """The compression to `settings.m` points, or to the fewest that meet `settings.error`."""
         return self.at(settings.m if settings.error is None else int((self.errors > settings.error).sum()) + 1)
 
+    @guarded
     def trace_bounds(self, progress: Progress = silent) -> Floats:
         """(M,): Theorem 3's bound on each of `errors`, from squared error <= |weights|_F^2 tr(K - Q)."""
-        explained = torch.zeros_like(self._points[0])
-        for index, centres in enumerate(self._whole.centres.split(_COLUMNS_AT_ONCE, 1)):
+        device = choose_device(self._device)
+        points, factor = self._points.to(device), self._factor.to(device)
+        explained = torch.zeros_like(points[0])
+        for index, centres in enumerate(self._all_centres.to(device).split(_COLUMNS_AT_ONCE, 1)):
             progress(index * _COLUMNS_AT_ONCE / self.n, "Summing the trace bound")
-            columns = gram(self._points, centres, self.sigma)
-            explained += torch.linalg.solve_triangular(self._factor, columns, upper=False).square().sum(1)
+            columns = gram(points, centres, self.sigma)
+            explained += torch.linalg.solve_triangular(factor, columns, upper=False).square().sum(1)
         traces = (self.n - explained.cumsum(0)).clamp(min=0)
-        bounds: Floats = (self._whole.weights.square().sum() * traces / self._squared_norm).sqrt().cpu().numpy()
+        bounds: Floats = (self._squared_weights * traces / self._squared_norm).sqrt().cpu().numpy()
         return bounds
 
     def _weights(self, m: int) -> Tensor:
@@ -94,7 +101,7 @@ class Ranking:
         return weights
 
 
-@plain_memory_errors()
+@guarded
 def rank_control_points(
     shape: ShapeLike, settings: CompressionSettings = _DEFAULTS, *, progress: Progress = silent
 ) -> Ranking:

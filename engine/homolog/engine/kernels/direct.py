@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from homolog.engine.kernels.devices import direct_back_end
+from homolog.engine.kernels.back_ends import direct_back_end
 from homolog.engine.kernels.jets import Comparison, Field, Source, pull_back
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.spatial import spatial_order

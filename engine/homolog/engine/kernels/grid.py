@@ -10,7 +10,7 @@ from torch import Tensor
 
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
-from homolog.engine.kernels.devices import grid_back_end
+from homolog.engine.kernels.back_ends import grid_back_end
 from homolog.engine.kernels.jets import GROUP, Comparison, Field, Source, pull_back
 from homolog.engine.progress import Progress
 

@@ -9,7 +9,7 @@ import torch
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape, load
-from homolog.engine.kernels.devices import choose_device, plain_memory_errors
+from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.kernels.direct_cpu import REACH
 from homolog.engine.kernels.sums import as_columns, box_around
 from homolog.engine.measures.compressed import FORMAT, Compression
@@ -34,7 +34,7 @@ class Distance:
     metric: Metric
 
 
-@plain_memory_errors()
+@guarded
 def distance(
     a: ShapeLike | Compression,
     b: ShapeLike | Compression,

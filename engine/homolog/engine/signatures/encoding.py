@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape
-from homolog.engine.kernels.devices import choose_device
+from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.settings import DEFAULT_SEED, Device, check_range
 from homolog.engine.signatures.inputs import prepare
 from homolog.engine.signatures.models import Model, load_model
@@ -43,7 +43,7 @@ def signature(
 
 
 def open_model(model: PathLike, device: Device) -> Model:
-    return load_model(model, choose_device(device))
+    return load_model(model, device)
 
 
 def encode(given: ShapeLike, model: Model, seed: int) -> Encoded:
@@ -51,8 +51,13 @@ def encode(given: ShapeLike, model: Model, seed: int) -> Encoded:
     if isinstance(given, str | os.PathLike):
         shape = replace(shape, name=str(given))  # So that a refusal names the file.
     rows, size = prepare(shape, model.network.architecture, np.random.default_rng(seed), _DRAWS)
-    device = next(model.network.parameters()).device
-    vector = model.network.encode(torch.from_numpy(rows)[None].to(device))[0].cpu().numpy()
+    vector = _run_network(model, rows)
     if not abs(np.linalg.norm(vector) - 1) < 1e-3:
         raise InputError(f"{shape.name}: this model gives no signature for it; is its size far from what it learnt?")
     return Encoded(vector, size)
+
+
+@guarded
+def _run_network(model: Model, rows: NDArray[Any]) -> NDArray[np.float32]:
+    device = choose_device(model.device)
+    return model.network_on(device).encode(torch.from_numpy(rows)[None].to(device))[0].cpu().numpy()

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
-from homolog.engine.kernels.devices import choose_device, plain_memory_errors
+from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import check_range
 from homolog.engine.signatures.augmentation import degrade
@@ -34,7 +34,7 @@ def checkpoint_path(output: PathLike) -> Path:
     return Path(f"{output}.checkpoint")
 
 
-@plain_memory_errors()
+@guarded
 def train_model(
     items: Sequence[Item],
     output: PathLike,
@@ -77,7 +77,8 @@ def train_model(
     report: dict[str, Any] = {"identities": len(training), "shapes": count, "loss": loss}
     if not held_out:
         return report | {"held_out": None, "threshold": None}
-    model, signatures, labels = Model(network.requires_grad_(False), None, ""), [], [item.identity for item in held_out]
+    model = Model(network.cpu().requires_grad_(False), None, "", settings.device)
+    signatures, labels = [], [item.identity for item in held_out]
     for number, item in enumerate(held_out):
         progress(0.95 + 0.05 * number / len(held_out), "Scoring the identities held out")
         signatures.append(encode(item.load(), model, settings.seed).signature)

@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor
 
 from homolog.engine.errors import HomologError, InputError
+from homolog.engine.settings import Device
 from homolog.engine.signatures.networks import Network, build_network
 from homolog.engine.signatures.settings import MODELS, Architecture
 from homolog.engine.storage import PathLike, atomic_write, check_version
@@ -25,22 +27,32 @@ MODEL_VERSION = 2
 @dataclass(frozen=True, eq=False)
 class Model:
     network: Network
+    """On the CPU."""
     threshold: float | None
     """The similarity below which a neighbour is not close, where that has been calibrated."""
     fingerprint: str
     """Signatures can be compared only where this is equal."""
+    device: Device = "auto"
+
+    def network_on(self, device: torch.device) -> Network:
+        return self.network if device.type == "cpu" else _on_gpu(self.network)
 
 
-def load_model(model: PathLike, device: torch.device) -> Model:
+@lru_cache(maxsize=4)
+def _on_gpu(network: Network) -> Network:
+    return deepcopy(network).to("cuda")
+
+
+def load_model(model: PathLike, device: Device) -> Model:
     """Open one of `MODELS`, or a file."""
     path = WEIGHTS / f"{model}.safetensors" if model in MODELS else Path(model)
     if not path.is_file():
         raise InputError(f"{model}: neither a model file nor one of {', '.join(MODELS)}")
-    return _load(path.resolve(), path.stat().st_mtime_ns, device)
+    return replace(_load(path.resolve(), path.stat().st_mtime_ns), device=device)
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path, _modified: int, device: torch.device) -> Model:
+def _load(path: Path, _modified: int) -> Model:
     with open_tensors(path, "model", MODEL_VERSION) as (tensors, notes):
         network = build_network(Architecture(**notes["architecture"]))
         network.load_state_dict(tensors)
@@ -50,7 +62,7 @@ def _load(path: Path, _modified: int, device: torch.device) -> Model:
         for name in sorted(tensors):
             digest.update(tensors[name].numpy().tobytes())
         threshold = None if notes["threshold"] is None else float(notes["threshold"])
-        return Model(network.to(device).eval().requires_grad_(False), threshold, digest.hexdigest()[:16])
+        return Model(network.eval().requires_grad_(False), threshold, digest.hexdigest()[:16])
 
 
 def save_model(path: PathLike, network: Network, threshold: float | None = None) -> None:
