@@ -33,11 +33,11 @@ from homolog.engine.kernels.grid import GridSum
 from homolog.engine.kernels.jets import evaluate
 from homolog.engine.kernels.replay import replayed
 from homolog.engine.settings import Sampler
-from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.inputs import prepare
-from homolog.engine.signatures.networks import build_network
+from homolog.engine.signatures.encoders.inputs import prepare
+from homolog.engine.signatures.encoders.networks import build_network
 from homolog.engine.signatures.settings import MODELS, Architecture, TrainingSettings
-from homolog.engine.signatures.training import train
+from homolog.engine.signatures.training.examples import Examples
+from homolog.engine.signatures.training.siamese import train
 from tests.shapes import helix, opened, pebble, sphere
 
 SOURCE, TARGET = pebble(500), pebble(600, 0.15)

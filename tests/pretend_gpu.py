@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from homolog.engine.kernels import back_ends, devices, grid, grid_cpu, replay, trial
-from homolog.engine.signatures import models
+from homolog.engine.signatures.encoders import models
 
 CUDA, aten = torch.device("cuda"), torch.ops.aten
 CROSSING = {aten.copy_, aten._to_copy}

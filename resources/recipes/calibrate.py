@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from homolog.engine.signatures.encoding import encode, open_model
-from homolog.engine.signatures.models import save_model
-from homolog.engine.signatures.samples import write_sample_index
-from homolog.engine.signatures.scores import calibrated_threshold
+from homolog.engine.signatures.encoders.models import open_model, save_model
+from homolog.engine.signatures.encoding import encode
+from homolog.engine.signatures.library.samples import write_sample_index
+from homolog.engine.signatures.training.scores import calibrated_threshold
 from homolog.resources import WEIGHTS
 from recipes.families import VIEWS, Families
 

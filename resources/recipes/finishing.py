@@ -6,10 +6,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.networks import LocalNet, Network
+from homolog.engine.signatures.encoders.networks import LocalNet, Network
 from homolog.engine.signatures.settings import TrainingSettings
-from homolog.engine.signatures.training import train
+from homolog.engine.signatures.training.examples import Examples
+from homolog.engine.signatures.training.siamese import train
 
 DETAIL = 416
 _HEAD = TrainingSettings(loss="softmax-infonce", steps=500, identities=72, learning_rate=3e-4)

@@ -16,12 +16,13 @@ import pyvista
 import typer
 
 from homolog.engine.formats import as_shape, load
-from homolog.engine.signatures.augmentation import as_cloud, cropped, noisy, turned
-from homolog.engine.signatures.encoding import encode, open_model
+from homolog.engine.signatures.encoders.models import open_model
+from homolog.engine.signatures.encoding import encode
 from homolog.engine.signatures.library import Library
-from homolog.engine.signatures.scores import folds_by, head_accuracy, retrieval
+from homolog.engine.signatures.library.thumbnails import thumbnail
 from homolog.engine.signatures.settings import SearchSettings
-from homolog.engine.signatures.thumbnails import thumbnail
+from homolog.engine.signatures.training.augmentation import as_cloud, cropped, noisy, turned
+from homolog.engine.signatures.training.scores import folds_by, head_accuracy, retrieval
 from homolog.resources import sample_paths
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
 

@@ -17,9 +17,9 @@ from homolog.engine import CompressionSettings, RegistrationSettings, Shape, com
 from homolog.engine.errors import DeviceError, first_line
 from homolog.engine.kernels import back_ends, devices, trial
 from homolog.engine.settings import Device
+from homolog.engine.signatures.encoders.models import Model
+from homolog.engine.signatures.encoders.networks import build_network
 from homolog.engine.signatures.encoding import encode
-from homolog.engine.signatures.models import Model
-from homolog.engine.signatures.networks import build_network
 from homolog.engine.signatures.settings import Architecture
 from homolog.engine.storage import atomic_write
 

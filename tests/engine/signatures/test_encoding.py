@@ -11,12 +11,13 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats import load
 from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.augmentation import as_cloud, cropped, noisy, turned
-from homolog.engine.signatures.encoding import encode, open_model, signature
-from homolog.engine.signatures.samples import sample_index, sample_signatures
-from homolog.engine.signatures.scores import retrieval
+from homolog.engine.signatures.encoders.models import open_model
+from homolog.engine.signatures.encoding import encode, signature
+from homolog.engine.signatures.library.samples import sample_index, sample_signatures
+from homolog.engine.signatures.library.thumbnails import thumbnail
 from homolog.engine.signatures.settings import MODELS
-from homolog.engine.signatures.thumbnails import thumbnail
+from homolog.engine.signatures.training.augmentation import as_cloud, cropped, noisy, turned
+from homolog.engine.signatures.training.scores import retrieval
 from homolog.resources import demo_paths, sample_paths
 
 ALTERATIONS = {

@@ -11,10 +11,10 @@ import pytest
 from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import save
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.augmentation import turned
 from homolog.engine.signatures.library import AddReport, Library
 from homolog.engine.signatures.search import find_neighbours, rerank
 from homolog.engine.signatures.settings import SearchSettings
+from homolog.engine.signatures.training.augmentation import turned
 from homolog.resources import SAMPLES
 
 QUICK = SearchSettings(model="pointnet")
@@ -49,7 +49,7 @@ def test_indexing_is_incremental_by_content(library, folder, sample, monkeypatch
     assert library.add([folder], QUICK) == AddReport(1, 2, ())
     assert names(library.search(sample("koala"), QUICK))[0] == "spot"
     (folder / "penguin.ply").rename(folder / "renamed.ply")
-    monkeypatch.setattr("homolog.engine.signatures.library.load", None)
+    monkeypatch.setattr("homolog.engine.signatures.library.library.load", None)
     assert library.add([folder], QUICK) == AddReport(1, 2, ())
     assert [entry.name for entry in library.entries() if entry.missing] == ["penguin"]
 
@@ -109,7 +109,7 @@ def test_cancelling_keeps_what_was_done(library, folder):
 def test_a_search_works_during_another_process_write_and_after_its_kill(library, folder, sample):
     library.add([folder], QUICK)
     code = (
-        "import sys, pathlib; from homolog.engine.signatures.database import transaction\n"
+        "import sys, pathlib; from homolog.engine.signatures.library.database import transaction\n"
         "with transaction(pathlib.Path(sys.argv[1]), write=True) as database:\n"
         "    database.execute('DELETE FROM files'); print(flush=True); input()"
     )

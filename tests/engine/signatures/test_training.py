@@ -1,6 +1,8 @@
 import json
 import math
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import count
 from typing import get_args
@@ -14,15 +16,22 @@ import torch
 from homolog.engine.descriptors.histograms import BINS
 from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import save
-from homolog.engine.signatures.datasets import open_dataset
-from homolog.engine.signatures.encoding import open_model, signature
-from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.losses import siamese_loss
-from homolog.engine.signatures.models import save_model
-from homolog.engine.signatures.networks import build_network
-from homolog.engine.signatures.scores import calibrated_threshold, folds_by, folds_within, head_accuracy, retrieval
+from homolog.engine.signatures.encoders.models import open_model, save_model
+from homolog.engine.signatures.encoders.networks import build_network
+from homolog.engine.signatures.encoding import signature
 from homolog.engine.signatures.settings import Architecture, Loss, Normalisation, TrainingSettings
-from homolog.engine.signatures.training import Checkpoint, train
+from homolog.engine.signatures.training.checkpoints import Checkpoint
+from homolog.engine.signatures.training.datasets import open_dataset
+from homolog.engine.signatures.training.examples import Examples
+from homolog.engine.signatures.training.losses import siamese_loss
+from homolog.engine.signatures.training.scores import (
+    calibrated_threshold,
+    folds_by,
+    folds_within,
+    head_accuracy,
+    retrieval,
+)
+from homolog.engine.signatures.training.siamese import train
 
 TINY = Architecture(encoder="pointnet", width=1 / 32)
 BRIEF = TrainingSettings(steps=12, identities=4, poses=3, points=32)
@@ -185,3 +194,11 @@ def test_heads_find_what_is_there_and_no_more():
     like = (identities[:, None] == identities) & (poses[:, None] != poses)
     passed = (signatures @ signatures.T)[like] >= calibrated_threshold(signatures, identities)
     assert passed.mean() == pytest.approx(0.95, abs=0.01)
+
+
+def test_optimisers_work_on_python_3_11_0rc1():
+    code = (
+        "import sys, torch; del sys.get_int_max_str_digits, sys.set_int_max_str_digits\n"
+        "from homolog.engine.signatures.training.loop import adamw; adamw(torch.nn.Linear(1, 1)).step()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

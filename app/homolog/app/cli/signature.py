@@ -25,7 +25,8 @@ def signature(
 ) -> None:
     """Write each shape's signature: a unit vector that ignores pose, rotation, scale and meshing."""
     check_output(output, [*files, Path(model)], force)
-    from homolog.engine.signatures.encoding import encode, open_model
+    from homolog.engine.signatures.encoders.models import open_model
+    from homolog.engine.signatures.encoding import encode
     from homolog.engine.storage import save_archive
 
     encoder, rows = open_model(model, device), []

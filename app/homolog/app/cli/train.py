@@ -73,8 +73,8 @@ def train(
         seed=seed,
         device=device,
     )
-    from homolog.engine.signatures.datasets import open_dataset
-    from homolog.engine.signatures.fitting import checkpoint_path, train_model
+    from homolog.engine.signatures.training.datasets import open_dataset
+    from homolog.engine.signatures.training.fitting import checkpoint_path, train_model
 
     items, checkpoint = open_dataset(data, frame_step), checkpoint_path(output)
     check_output(output, {item.path for item in items}, force)
@@ -100,9 +100,9 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model by retrieval, and by heads that read identity and pose from its signatures."""
-    from homolog.engine.signatures import evaluation
-    from homolog.engine.signatures.datasets import open_dataset
-    from homolog.engine.signatures.encoding import open_model
+    from homolog.engine.signatures.encoders.models import open_model
+    from homolog.engine.signatures.training import evaluation
+    from homolog.engine.signatures.training.datasets import open_dataset
 
     items = open_dataset(data, frame_step)
     with progress_bar() as progress:

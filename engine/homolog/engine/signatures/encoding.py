@@ -12,8 +12,8 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape
 from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.settings import DEFAULT_SEED, Device, check_range
-from homolog.engine.signatures.inputs import prepare
-from homolog.engine.signatures.models import Model, load_model
+from homolog.engine.signatures.encoders.inputs import prepare
+from homolog.engine.signatures.encoders.models import Model, open_model
 from homolog.engine.signatures.settings import DEFAULT_MODEL
 from homolog.engine.storage import PathLike
 
@@ -40,10 +40,6 @@ def signature(
     """
     check_range("seed", seed, 0)
     return encode(shape, open_model(model, device), seed).signature
-
-
-def open_model(model: PathLike, device: Device) -> Model:
-    return load_model(model, device)
 
 
 def encode(given: ShapeLike, model: Model, seed: int) -> Encoded:

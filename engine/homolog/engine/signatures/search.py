@@ -10,13 +10,13 @@ from homolog.engine.errors import HomologError, InputError
 from homolog.engine.formats import ShapeLike, as_shape, load, stem_of
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.encoding import Encoded, encode, open_model
+from homolog.engine.signatures.encoders.models import Model, open_model
+from homolog.engine.signatures.encoding import Encoded, encode
 from homolog.engine.signatures.library import Library
-from homolog.engine.signatures.models import Model
+from homolog.engine.signatures.library.samples import sample_index, sample_signatures
+from homolog.engine.signatures.library.thumbnails import thumbnail
 from homolog.engine.signatures.neighbours import Neighbour, Neighbours, geometry_digest, is_close, similarities
-from homolog.engine.signatures.samples import sample_index, sample_signatures
 from homolog.engine.signatures.settings import DEFAULT_SEARCH, SearchSettings
-from homolog.engine.signatures.thumbnails import thumbnail
 
 
 @dataclass

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from homolog.engine.signatures.datasets import Item
-from homolog.engine.signatures.experiments.tables import GRID_THRESHOLDS, Clouds, grid, result_table
 from homolog.engine.signatures.settings import TrainingSettings
+from homolog.engine.signatures.training.datasets import Item
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
+from recipes.paper.tables import GRID_THRESHOLDS, Clouds, grid, result_table
 
 
 def main(rigs: Path, steps: int = 4_000, grid_steps: int = 600, width: float = 0.25, frame_step: int = 10) -> None:

@@ -15,20 +15,20 @@ from scipy.spatial.transform import Rotation
 
 from homolog.engine.arrays import Mask
 from homolog.engine.kernels.devices import choose_device
-from homolog.engine.signatures.datasets import Item
-from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.experiments.alignment import (
+from homolog.engine.signatures.encoders.inputs import onto_principal_axes, prepare
+from homolog.engine.signatures.encoders.networks import Network, PointNet
+from homolog.engine.signatures.settings import Architecture, Loss, Normalisation, TrainingSettings
+from homolog.engine.signatures.training.datasets import Item
+from homolog.engine.signatures.training.examples import Examples
+from homolog.engine.signatures.training.scores import folds_by, folds_within, head_accuracy
+from homolog.engine.signatures.training.siamese import train
+from recipes.paper.alignment import (
     AlignedPointNet,
     AlignmentNetwork,
     RotationLoss,
     train_aligner,
 )
-from homolog.engine.signatures.experiments.baselines import GeodesicDescriptors, train_classifier
-from homolog.engine.signatures.inputs import onto_principal_axes, prepare
-from homolog.engine.signatures.networks import Network, PointNet
-from homolog.engine.signatures.scores import folds_by, folds_within, head_accuracy
-from homolog.engine.signatures.settings import Architecture, Loss, Normalisation, TrainingSettings
-from homolog.engine.signatures.training import train
+from recipes.paper.baselines import GeodesicDescriptors, train_classifier
 
 GRID_LOSSES: tuple[Loss, ...] = ("linear-infonce", "sigmoid-infonce", "contrastive", "triplet")
 GRID_THRESHOLDS = (0.49, 0.59, 0.69, 0.79)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import nn
 
 from homolog.engine.arrays import Mask
+from homolog.engine.signatures.training.loop import adamw
 
 FOLDS = 5
 TRUE_MATCHES_KEPT = 0.95
@@ -84,7 +85,7 @@ def _fit_head(inputs: torch.Tensor, classes: torch.Tensor, count: int, layers: i
     head: nn.Module = nn.Linear(inputs.shape[1], count)
     if layers == 2:
         head = nn.Sequential(nn.Linear(inputs.shape[1], _HEAD_WIDTH), nn.ReLU(), nn.Linear(_HEAD_WIDTH, count))
-    optimiser = torch.optim.AdamW(head.parameters(), 5e-3, fused=True)
+    optimiser = adamw(head, lr=5e-3)
     for _ in range(_HEAD_STEPS):
         rows = torch.randperm(len(inputs))[:_HEAD_BATCH]
         optimiser.zero_grad()

@@ -7,11 +7,13 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from homolog.engine.errors import InputError
-from homolog.engine.signatures.augmentation import turned
-from homolog.engine.signatures.datasets import open_dataset
-from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.experiments import tables
-from homolog.engine.signatures.experiments.alignment import (
+from homolog.engine.signatures.encoders.networks import random_rotations
+from homolog.engine.signatures.settings import TrainingSettings
+from homolog.engine.signatures.training.augmentation import turned
+from homolog.engine.signatures.training.datasets import open_dataset
+from homolog.engine.signatures.training.examples import Examples
+from recipes.paper import tables
+from recipes.paper.alignment import (
     AlignmentNetwork,
     RotationLoss,
     euler_angles,
@@ -19,9 +21,7 @@ from homolog.engine.signatures.experiments.alignment import (
     rotation_loss,
     train_aligner,
 )
-from homolog.engine.signatures.experiments.baselines import GeodesicDescriptors
-from homolog.engine.signatures.networks import random_rotations
-from homolog.engine.signatures.settings import TrainingSettings
+from recipes.paper.baselines import GeodesicDescriptors
 
 
 def test_euler_angles_agree_with_scipy_and_zero_each_loss():
@@ -53,7 +53,7 @@ def test_geodesic_descriptors_ignore_rotation_and_need_correspondence(egg, sampl
 
 
 def test_the_tables_and_the_grid_have_all_the_papers_rows(eggs, monkeypatch):
-    monkeypatch.setattr("homolog.engine.signatures.scores._HEAD_STEPS", 10)
+    monkeypatch.setattr("homolog.engine.signatures.training.scores._HEAD_STEPS", 10)
     clouds, settings = tables.Clouds(open_dataset(eggs), 0), TrainingSettings(steps=2, poses=2, points=16)
     upright, rotated = (
         dict(tables.result_table(clouds, ["bend1"], clouds, 1 / 32, replace(settings, rotate=rotate)))

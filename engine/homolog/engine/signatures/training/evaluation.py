@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import DEFAULT_SEED
-from homolog.engine.signatures.augmentation import turned
-from homolog.engine.signatures.datasets import Item
+from homolog.engine.signatures.encoders.models import Model
 from homolog.engine.signatures.encoding import encode
-from homolog.engine.signatures.models import Model
-from homolog.engine.signatures.scores import folds_by, folds_within, head_accuracy, retrieval
+from homolog.engine.signatures.training.augmentation import turned
+from homolog.engine.signatures.training.datasets import Item
+from homolog.engine.signatures.training.scores import folds_by, folds_within, head_accuracy, retrieval
 
 
 def evaluate(

@@ -14,16 +14,17 @@ from homolog.engine.errors import InputError
 from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import check_range
-from homolog.engine.signatures.augmentation import degrade
-from homolog.engine.signatures.datasets import Item
+from homolog.engine.signatures.encoders.inputs import prepare
+from homolog.engine.signatures.encoders.models import Model, save_model
+from homolog.engine.signatures.encoders.networks import build_network
 from homolog.engine.signatures.encoding import encode
-from homolog.engine.signatures.examples import Examples
-from homolog.engine.signatures.inputs import prepare
-from homolog.engine.signatures.models import Model, save_model
-from homolog.engine.signatures.networks import build_network
-from homolog.engine.signatures.scores import calibrated_threshold, retrieval
 from homolog.engine.signatures.settings import COPIES, HOLD_OUT, Architecture, TrainingSettings
-from homolog.engine.signatures.training import Checkpoint, train
+from homolog.engine.signatures.training.augmentation import degrade
+from homolog.engine.signatures.training.checkpoints import Checkpoint
+from homolog.engine.signatures.training.datasets import Item
+from homolog.engine.signatures.training.examples import Examples
+from homolog.engine.signatures.training.scores import calibrated_threshold, retrieval
+from homolog.engine.signatures.training.siamese import train
 from homolog.engine.storage import PathLike
 
 MAX_EXAMPLES = 16_000

@@ -18,15 +18,15 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, find_shape_files, load, stem_of
 from homolog.engine.formats.catalogue import reading
 from homolog.engine.progress import Progress, portion, silent
-from homolog.engine.signatures.database import transaction
+from homolog.engine.signatures.library.database import transaction
+from homolog.engine.signatures.library.thumbnails import thumbnail
 from homolog.engine.signatures.neighbours import Neighbour, Neighbours, geometry_digest, is_close, similarities
 from homolog.engine.signatures.settings import DEFAULT_SEARCH, SearchSettings
-from homolog.engine.signatures.thumbnails import thumbnail
 from homolog.engine.storage import PathLike
 
 if TYPE_CHECKING:
+    from homolog.engine.signatures.encoders.models import Model
     from homolog.engine.signatures.encoding import Encoded
-    from homolog.engine.signatures.models import Model
 
 _NAMED_IN_NOTES = 3
 
@@ -79,7 +79,7 @@ class Library:
         self, paths: Iterable[PathLike], settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
     ) -> AddReport:
         """Index files and whole folders. Each file is kept once it is done, and known content is not parsed again."""
-        from homolog.engine.signatures.encoding import open_model
+        from homolog.engine.signatures.encoders.models import open_model
 
         files = [_absolute(file) for file in find_shape_files(_listed(paths))]
         return self._index(files, open_model(settings.model, settings.device), settings.seed, progress)
@@ -98,7 +98,8 @@ class Library:
         self, query: ShapeLike, settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
     ) -> Neighbours:
         """The entries most like `query`, itself included. Those indexed with another model are first computed again."""
-        from homolog.engine.signatures.encoding import encode, open_model
+        from homolog.engine.signatures.encoders.models import open_model
+        from homolog.engine.signatures.encoding import encode
 
         model = open_model(settings.model, settings.device)
         return self.nearest(encode(query, model, settings.seed), model, settings, progress=progress)

@@ -8,12 +8,12 @@ from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.shapes.decimation import decimate_with_indices
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.augmentation import part_of
-from homolog.engine.signatures.examples import Batch, Examples
-from homolog.engine.signatures.inputs import POINTS
-from homolog.engine.signatures.networks import Network
+from homolog.engine.signatures.encoders.inputs import POINTS
+from homolog.engine.signatures.encoders.networks import Network
 from homolog.engine.signatures.settings import TrainingSettings
-from homolog.engine.signatures.training import optimise
+from homolog.engine.signatures.training.augmentation import part_of
+from homolog.engine.signatures.training.examples import Batch, Examples
+from homolog.engine.signatures.training.siamese import train_on_batches
 
 _LOGIT_SCALE = 16
 _SOURCES, _EIGENVECTORS = 64, 16
@@ -27,14 +27,14 @@ def train_classifier(network: Network, examples: Examples, identities: int, sett
         signatures = network(network.vary(batch.rows, settings.rotate, random))
         return nn.functional.cross_entropy(head(_LOGIT_SCALE * signatures), batch.identities)
 
-    return optimise(nn.ModuleList([network, head]), objective, examples, settings)
+    return train_on_batches(nn.ModuleList([network, head]), objective, examples, settings)
 
 
 class GeodesicDescriptors:
     """Q sqrt(|L|), where Q L Q' approximates the geodesic distances between fixed vertices; flattened in their order.
 
     They can be compared only between meshes that share their vertices and faces with `template`.
-    Needs the extra `homolog[paper]`.
+    Needs the `paper` extra.
     """
 
     def __init__(self, template: Shape) -> None:

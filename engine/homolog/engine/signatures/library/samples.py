@@ -11,11 +11,11 @@ from homolog.engine.arrays import Floats
 from homolog.engine.formats import load
 from homolog.engine.progress import Progress, silent
 from homolog.engine.settings import DEFAULT_SEED
-from homolog.engine.signatures.encoding import encode, open_model
-from homolog.engine.signatures.models import Model
+from homolog.engine.signatures.encoders.models import Model, open_model
+from homolog.engine.signatures.encoding import encode
+from homolog.engine.signatures.library.thumbnails import thumbnail
 from homolog.engine.signatures.neighbours import geometry_digest
 from homolog.engine.signatures.settings import MODELS
-from homolog.engine.signatures.thumbnails import thumbnail
 from homolog.engine.storage import open_archive, save_archive
 from homolog.resources import SAMPLES, sample_paths
 

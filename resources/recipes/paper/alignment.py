@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from homolog.engine.signatures.examples import Batch, Examples
-from homolog.engine.signatures.networks import PointNet, max_pooled, random_rotations, shared_mlp
+from homolog.engine.signatures.encoders.networks import PointNet, max_pooled, random_rotations, shared_mlp
 from homolog.engine.signatures.settings import Architecture, TrainingSettings
-from homolog.engine.signatures.training import optimise
+from homolog.engine.signatures.training.examples import Batch, Examples
+from homolog.engine.signatures.training.siamese import train_on_batches
 
 RotationLoss: TypeAlias = Literal["angles", "matrix", "identity"]
 
@@ -56,7 +56,7 @@ def train_aligner(
         angles, guessed = aligner(batch.rows @ rotations.mT + shifts[:, None])
         return rotation_loss(loss, angles, rotations) + torch.square(guessed - shifts).sum(dim=1).mean()
 
-    return optimise(aligner, objective, examples, settings)
+    return train_on_batches(aligner, objective, examples, settings)
 
 
 def rotation_loss(loss: RotationLoss, angles: Tensor, rotations: Tensor) -> Tensor:

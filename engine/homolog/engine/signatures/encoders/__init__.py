@@ -1,0 +1,1 @@
+"""The networks, the rows that they read, and their files."""

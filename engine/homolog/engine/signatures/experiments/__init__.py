@@ -1,1 +1,0 @@
-"""The signature paper's baselines and experiments. Nothing in the app imports them."""

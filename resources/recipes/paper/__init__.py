@@ -1,0 +1,1 @@
+"""The signature paper's baselines and experiments; `python -m recipes.paper` runs them."""
