@@ -8,7 +8,7 @@ import numpy as np
 from homolog.engine.arrays import Floats
 from homolog.engine.formats import load
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.augmentation import cropped, degrade
+from homolog.engine.signatures.training.augmentation import cropped, degrade
 from homolog.resources import SAMPLES
 from recipes import solids
 from recipes.bodies import IDENTITIES, Bodies, Split

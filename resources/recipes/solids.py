@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from homolog.engine.arrays import Floats
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.signatures.augmentation import cropped, part_of
+from homolog.engine.signatures.training.augmentation import cropped, part_of
 from recipes.rigs import Rig, surface
 
 Field: TypeAlias = NDArray[np.float32]

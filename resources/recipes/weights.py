@@ -18,12 +18,12 @@ import typer
 from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
-from homolog.engine.signatures.inputs import prepare
+from homolog.engine.signatures.encoders.inputs import prepare
 from homolog.engine.signatures.settings import Architecture, Encoder, TrainingSettings
 from recipes.families import GROUP_IDENTITIES, JOINTED, VIEWS, Families
 
 if TYPE_CHECKING:
-    from homolog.engine.signatures.examples import Examples
+    from homolog.engine.signatures.training.examples import Examples
 
 _ENDLESS = TrainingSettings(poses=VIEWS, steps=10**6, learning_rate=2e-3, bfloat16=True)
 PLANS: dict[Encoder, tuple[float, TrainingSettings, float]] = {
@@ -48,10 +48,10 @@ def main(
         # Imported here so that the workers, which import this module, stay small.
         import torch
 
-        from homolog.engine.signatures.examples import Examples
-        from homolog.engine.signatures.models import save_model
-        from homolog.engine.signatures.networks import LocalNet, build_network
+        from homolog.engine.signatures.encoders.models import save_model
+        from homolog.engine.signatures.encoders.networks import LocalNet, build_network
         from homolog.engine.signatures.training import train
+        from homolog.engine.signatures.training.examples import Examples
         from recipes.finishing import finish
 
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -9,6 +9,7 @@ import statistics
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -149,17 +150,18 @@ def measure_speed(data: Path, entries: int = 100_000):
     with tempfile.TemporaryDirectory() as folder:
         library, random = Library(Path(folder) / "library.sqlite"), np.random.default_rng(0)
         library.add(sample_paths()[:1])
+        known = np.array([encode(path, model, 0).signature for path in sample_paths()])
         with closing(sqlite3.connect(library.path)) as database, database:
-            for _ in range(entries):
-                content, vector = random.bytes(16).hex(), random.normal(size=model.network.dimensions)
+            for _ in range(entries):  # Crowds of relatives, each at a similarity of about 0.9 from its sample.
+                content, vector = random.bytes(16).hex(), random.normal(random.choice(known), 0.02)
                 vector = (vector / np.linalg.norm(vector)).astype("<f4").tobytes()
                 database.execute("INSERT INTO files VALUES (?, ?)", (f"{folder}/{random.bytes(8).hex()}.ply", content))
                 database.execute("INSERT INTO shapes VALUES (?, ?, 1)", (content, content))
                 database.execute("INSERT INTO signatures VALUES (?, ?, ?)", (model.fingerprint, content, vector))
-        query, settings = encode(igea, model, 0), SearchSettings(match_size=True)
-        print(f"search of {entries:,}: {median_seconds(lambda: library.nearest(query, model, settings)):.4f} s")
-        first = median_seconds(lambda: Library(library.path).nearest(query, model, settings))
-        print(f"first search after opening or a change: {first:.3f} s")
+        library.add(sample_paths()[:1])  # This packs them, as adding them one by one would have.
+        for name, shape in (("a stranger", igea), ("a relative", sample_paths()[0])):
+            search = partial(Library(library.path).nearest, encode(shape, model, 0), model, SearchSettings())
+            print(f"search of {entries:,} for {name}: {median_seconds(search):.3f} s")
 
 
 if __name__ == "__main__":

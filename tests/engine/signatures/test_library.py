@@ -121,15 +121,6 @@ def test_a_search_works_during_another_process_write_and_after_its_kill(library,
     assert sorted(names(library.search(sample("spot"), QUICK))) == ["goat-head", "penguin"]
 
 
-def test_the_first_format_still_opens(stored, tmp_path, egg):
-    library = Library(shutil.copy(stored / "library-1.sqlite", tmp_path))
-    assert [entry.name for entry in library.entries()] == ["stout", "thin"]
-    assert names(library.search(egg(0.2), SearchSettings(model=str(stored / "local-1.safetensors")))) == [
-        "thin",
-        "stout",
-    ]
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -10,7 +10,7 @@ from PIL import Image
 
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Still
-from homolog.engine.errors import HomologError, InputError
+from homolog.engine.errors import HomologError, InputError, needs_extra
 from homolog.engine.progress import Progress
 from homolog.engine.storage import atomic_write
 
@@ -19,7 +19,7 @@ ANIMATION_SUFFIXES = (".gif", ".mp4")
 FRAMES = 30
 FRAMES_PER_SECOND = 20
 HOLD_SECONDS = 0.8
-NO_VIDEO = "MP4 needs the video extra: pip install 'homolog[video]'"
+NO_VIDEO = needs_extra("MP4", "video")
 
 
 def can_write_video() -> bool:

@@ -58,6 +58,10 @@ def similarities(
     [1.0, 0.75, 0.0]
     """
     cosines: Floats = np.einsum("ij,j->i", signatures, signature).astype(np.float64).clip(-1, 1)
+    return weigh_sizes(cosines, sizes, size)
+
+
+def weigh_sizes(cosines: Floats, sizes: Floats, size: float | None) -> Floats:
     return cosines if size is None else (1 + cosines) / (1 + (np.log(sizes / size) / _SIZE_TOLERANCE) ** 2) - 1
 
 

@@ -1,27 +1,49 @@
 """The library's SQLite file: its tables, its format version, and transactions."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from homolog.engine.errors import HomologError, InputError
 from homolog.engine.storage import check_version
 
-LIBRARY_VERSION = 1
+LIBRARY_VERSION = 2
+"""Version 1 has no packs."""
 
 _APPLICATION_ID = int.from_bytes(b"HMLG")
 _WAIT_SECONDS = 60
-_SCHEMA = (
+_PAGE_BYTES = 16_384
+_TABLES = (
     "CREATE TABLE files (path TEXT PRIMARY KEY, content TEXT NOT NULL) WITHOUT ROWID",
     "CREATE INDEX files_by_content ON files (content)",
     "CREATE TABLE shapes (content TEXT PRIMARY KEY, geometry TEXT NOT NULL, size REAL NOT NULL)",
     "CREATE TABLE thumbnails (content TEXT PRIMARY KEY, png BLOB NOT NULL)",
     "CREATE TABLE signatures (model TEXT, content TEXT, vector BLOB NOT NULL, PRIMARY KEY (content, model))",
-    "CREATE TABLE revision (token BLOB NOT NULL)",
-    "INSERT INTO revision VALUES (randomblob(16))",
     f"PRAGMA application_id = {_APPLICATION_ID}",
+)
+# Each signature is a member of one pack, or loose. Removing it breaks its pack up, so that no trace of it stays.
+_PACKS = (
+    "CREATE TABLE packs (id INTEGER PRIMARY KEY, model TEXT NOT NULL, records BLOB NOT NULL)",
+    "CREATE TABLE members (content TEXT, model TEXT, pack INTEGER, PRIMARY KEY (content, model)) WITHOUT ROWID",
+    "INSERT INTO members SELECT content, model, NULL FROM signatures",
+    "CREATE INDEX members_by_pack ON members (pack, model)",
+    """CREATE TRIGGER joining AFTER INSERT ON signatures BEGIN
+        INSERT INTO members VALUES (new.content, new.model, NULL);
+    END""",
+    """CREATE TRIGGER leaving AFTER DELETE ON signatures BEGIN
+        DELETE FROM packs WHERE id = (SELECT pack FROM members WHERE content = old.content AND model = old.model);
+        DELETE FROM members WHERE content = old.content AND model = old.model;
+    END""",
+    """CREATE TRIGGER loosening AFTER DELETE ON packs BEGIN
+        UPDATE members SET pack = NULL WHERE pack = old.id;
+    END""",
     f"PRAGMA user_version = {LIBRARY_VERSION}",
+)
+_UPGRADE = ("DROP TABLE revision", *_PACKS)
+_AS_IF_UPGRADED = (
+    "CREATE TEMP TABLE packs (model, records)",
+    "CREATE TEMP VIEW members AS SELECT content, model, NULL AS pack FROM signatures",
 )
 
 
@@ -29,23 +51,23 @@ _SCHEMA = (
 def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
     """One consistent view of the library, whose changes are kept wholly or not at all.
 
-    A library that does not exist yet reads as empty, and is made by the first write. Every write changes the
-    `revision` token, by which readers know that what they hold in memory is out of date.
+    A library that does not exist yet reads as empty. The first write makes it, or upgrades an older one.
     """
     try:
         if write:
             path.parent.mkdir(parents=True, exist_ok=True)
         with closing(_connect(path if write or path.exists() else ":memory:")) as database:
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if not _is_blank(database, path):
+            version = _version(database, path)
+            if version == LIBRARY_VERSION:
                 yield database
+            elif version:
+                yield _after(_UPGRADE if write else _AS_IF_UPGRADED, database)
             elif write:
-                yield _with_tables(database)
+                yield _after(_TABLES + _PACKS, database)
             else:
                 with closing(_connect(":memory:")) as empty:
-                    yield _with_tables(empty)
-            if write:
-                database.execute("UPDATE revision SET token = randomblob(16)")
+                    yield _after(_TABLES + _PACKS, empty)
             database.execute("COMMIT")
     except sqlite3.OperationalError as error:
         raise HomologError(f"{path}: the library cannot be used: {error}") from error
@@ -56,20 +78,23 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+    database = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+    database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")  # It changes nothing in a file that exists.
+    return database
 
 
-def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
+def _version(database: sqlite3.Connection, path: Path) -> int:
+    """0 for a blank file."""
     owner, version = (database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
     if owner == _APPLICATION_ID:
         check_version(path, "library", version, LIBRARY_VERSION)
-        return False
+        return int(version)
     if owner or database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
         raise InputError(f"{path}: not a Homolog library")
-    return True
+    return 0
 
 
-def _with_tables(database: sqlite3.Connection) -> sqlite3.Connection:
-    for statement in _SCHEMA:
+def _after(statements: Iterable[str], database: sqlite3.Connection) -> sqlite3.Connection:
+    for statement in statements:
         database.execute(statement)
     return database

@@ -4,23 +4,21 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-import numpy as np
 import platformdirs
-from numpy.typing import NDArray
 
-from homolog.engine.arrays import Floats
-from homolog.engine.errors import InputError
+from homolog.engine.errors import HomologError, InputError
 from homolog.engine.formats import ShapeLike, find_shape_files, load, stem_of
 from homolog.engine.formats.catalogue import reading
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.signatures.library.database import transaction
+from homolog.engine.signatures.library.packs import Query, best_contents, count_signatures, is_pack_due, pack_loose
 from homolog.engine.signatures.library.thumbnails import thumbnail
-from homolog.engine.signatures.neighbours import Neighbour, Neighbours, geometry_digest, is_close, similarities
+from homolog.engine.signatures.neighbours import Neighbour, Neighbours, geometry_digest, is_close
 from homolog.engine.signatures.settings import DEFAULT_SEARCH, SearchSettings
 from homolog.engine.storage import PathLike
 
@@ -48,15 +46,6 @@ class AddReport:
     """One line for each file that was passed over, with the cause."""
 
 
-class _Matrix(NamedTuple):
-    revision: bytes
-    model: str
-    paths: list[str]
-    sizes: Floats
-    signatures: NDArray[np.float32]
-    lacking: list[Path]
-
-
 class Library:
     """Signatures and thumbnails of files, which stay where they are. Any thread or process may use it at any time."""
 
@@ -64,7 +53,6 @@ class Library:
         """By default the file is `$HOMOLOG_LIBRARY`, or else `library.sqlite` in the platform's data folder."""
         default = platformdirs.user_data_path("homolog", appauthor=False) / "library.sqlite"
         self.path = Path(path or os.environ.get("HOMOLOG_LIBRARY") or default).absolute()
-        self._matrix: _Matrix | None = None
 
     def __len__(self) -> int:
         with transaction(self.path) as database:
@@ -109,18 +97,14 @@ class Library:
     ) -> Neighbours:
         """`search`, for a query that is already encoded by `model`."""
         with transaction(self.path) as database:
-            lacking = self._read_matrix(database, model).lacking
+            lacking = _lacking(database, model)
+        stale = [path for path in lacking if not _exists(path)]
         failed = self._index([path for path in lacking if _exists(path)], model, settings.seed, progress).failed
+        sought = Query(model.fingerprint, query.signature, query.size if settings.match_size else None)
         with transaction(self.path) as database:
-            matrix = self._read_matrix(database, model)
-            size = query.size if settings.match_size else None
-            scores = similarities(matrix.signatures, matrix.sizes, query.signature, size)
-            best = (
-                np.argpartition(-scores, settings.k)[: settings.k] if settings.k < len(scores) else range(len(scores))
-            )
-            ranked = sorted(best, key=lambda row: (-scores[row], matrix.paths[row]))
-            found = [_neighbour(database, matrix.paths[row], float(scores[row]), model.threshold) for row in ranked]
-        stale = [path for path in matrix.lacking if not _exists(path)]
+            best = best_contents(database, sought, settings.k)
+            found = [each for pair in best for each in _neighbours(database, *pair, model.threshold, settings.k)]
+        found = sorted(found, key=lambda each: (-each.similarity, each.path))[: settings.k]
         gone = [each.path for each in found if each.path and not _exists(each.path)]
         notes = [
             *_note("Stale, and left out, as the file has gone and was indexed with another model", stale),
@@ -138,7 +122,16 @@ class Library:
                 added += self._index_file(file, model, seed, report)
             except _BadFile as error:
                 failed.append(str(error))
+        self._pack(model)
         return AddReport(added, len(files) - added - len(failed), tuple(failed))
+
+    def _pack(self, model: "Model") -> None:
+        with transaction(self.path) as database:
+            due = is_pack_due(database, model.fingerprint)
+        if due:
+            # A library that may only be read is searched without packs, which is merely slower.
+            with suppress(HomologError), transaction(self.path, write=True) as database:
+                pack_loose(database, model.fingerprint, model.network.dimensions)
 
     def _index_file(self, file: Path, model: "Model", seed: int, progress: Progress) -> bool:
         from homolog.engine.signatures.encoding import encode
@@ -160,34 +153,16 @@ class Library:
             encoded = encode(replace(shape, name=str(file)), model, seed)
             if _content_digest(file) != content:
                 raise InputError(f"{file}: changed while it was being read")
-        picture, vector = thumbnail(shape), encoded.signature.astype("<f4").tobytes()
+        geometry, picture, vector = geometry_digest(shape), thumbnail(shape), encoded.signature.astype("<f4").tobytes()
         with transaction(self.path, write=True) as database:
-            database.execute("REPLACE INTO shapes VALUES (?, ?, ?)", (content, geometry_digest(shape), encoded.size))
-            database.execute("REPLACE INTO thumbnails VALUES (?, ?)", (content, picture))
-            database.execute("REPLACE INTO signatures (content, model, vector) VALUES (?, ?, ?)", (*key, vector))
+            # What is there already stays, since a pack may hold a copy of it.
+            database.execute("INSERT OR IGNORE INTO shapes VALUES (?, ?, ?)", (content, geometry, encoded.size))
+            database.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (content, picture))
+            database.execute(
+                "INSERT OR IGNORE INTO signatures (content, model, vector) VALUES (?, ?, ?)", (*key, vector)
+            )
             _point(database, file, content)
         return True
-
-    def _read_matrix(self, database: sqlite3.Connection, model: "Model") -> _Matrix:
-        (revision,) = database.execute("SELECT token FROM revision").fetchone()
-        matrix = self._matrix
-        if matrix is None or (matrix.revision, matrix.model) != (revision, model.fingerprint):
-            rows = database.execute(
-                "SELECT path, size, vector FROM files JOIN shapes USING (content)"
-                " LEFT JOIN signatures ON signatures.content = files.content AND model = ?",
-                (model.fingerprint,),
-            ).fetchall()
-            width = model.network.dimensions
-            usable = [row for row in rows if row[2] and len(row[2]) == 4 * width]
-            self._matrix = matrix = _Matrix(
-                revision,
-                model.fingerprint,
-                [row[0] for row in usable],
-                np.array([row[1] for row in usable]),
-                np.frombuffer(b"".join(row[2] for row in usable), "<f4").reshape(-1, width),
-                [Path(row[0]) for row in rows if not row[2]],
-            )
-        return matrix
 
 
 class _BadFile(Exception):
@@ -244,22 +219,36 @@ def _point(database: sqlite3.Connection, file: Path, content: str | None) -> Non
             database.execute(f"DELETE FROM {table} WHERE content = ?", (before,))
 
 
-def _neighbour(database: sqlite3.Connection, path: str, similarity: float, threshold: float | None) -> Neighbour:
-    geometry, size, picture = database.execute(
-        "SELECT geometry, size, png FROM files JOIN shapes USING (content) LEFT JOIN thumbnails USING (content)"
-        " WHERE path = ?",
-        (path,),
-    ).fetchone()
-    return Neighbour(
-        name=stem_of(path),
-        path=Path(path),
-        similarity=similarity,
-        size=size,
-        thumbnail=picture,
-        origin="library",
-        geometry=geometry,
-        close=is_close(similarity, threshold),
+def _lacking(database: sqlite3.Connection, model: "Model") -> list[Path]:
+    """The files that have no signature from this model. Counting first is far quicker than looking for them."""
+    (shapes,) = database.execute("SELECT count(*) FROM shapes").fetchone()
+    if shapes == count_signatures(database, model.fingerprint, model.network.dimensions):
+        return []
+    select = (
+        "SELECT path FROM files WHERE NOT EXISTS (SELECT 1 FROM members WHERE content = files.content AND model = ?)"
     )
+    return [Path(path) for (path,) in database.execute(select, (model.fingerprint,))]
+
+
+def _neighbours(
+    database: sqlite3.Connection, similarity: float, content: str, threshold: float | None, most: int
+) -> Iterator[Neighbour]:
+    """One for each file with this content."""
+    for path, geometry, size, picture in database.execute(
+        "SELECT path, geometry, size, png FROM files JOIN shapes USING (content) LEFT JOIN thumbnails USING (content)"
+        " WHERE content = ? ORDER BY path LIMIT ?",
+        (content, most),
+    ):
+        yield Neighbour(
+            name=stem_of(path),
+            path=Path(path),
+            similarity=similarity,
+            size=size,
+            thumbnail=picture,
+            origin="library",
+            geometry=geometry,
+            close=is_close(similarity, threshold),
+        )
 
 
 def _note(what: str, items: Sequence[object]) -> list[str]:

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from homolog.engine.signatures.training.augmentation import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from homolog.engine.signatures.training.examples import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from homolog.engine.signatures.encoders.inputs import *  # noqa: F403

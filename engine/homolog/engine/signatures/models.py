@@ -1,3 +1,0 @@
-"""Moved."""
-
-from homolog.engine.signatures.encoders.models import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from homolog.engine.signatures.encoders.networks import *  # noqa: F403
