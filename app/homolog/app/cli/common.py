@@ -47,6 +47,13 @@ def emit(result: Mapping[str, Any], as_json: bool) -> None:
         print(f"{key}: {_readable(value)}".replace(" \n", "\n").encode(encoding, "backslashreplace").decode(encoding))
 
 
+def tell(notes: Iterable[str] = (), warnings: Iterable[str] = ()) -> None:
+    """On standard error: what was decided for the user, and any reasons not to believe the result."""
+    for kind, sentences in (("note", notes), ("warning", warnings)):
+        for sentence in sentences:
+            print(f"homolog: {kind}:", *sentence.splitlines(), file=sys.stderr)
+
+
 def _readable(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{key} {_readable(item)}" for key, item in value.items())
@@ -115,3 +122,16 @@ def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> No
         raise InputError(f"{output}: is also an input, which is never replaced; choose another output")
     if not force and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output}: already exists; choose another output, or pass --force to replace it")
+
+
+def check_output_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | None], force: bool) -> None:
+    """As `check_output`, for a folder and the files in it that a run may replace. An input may be a folder too."""
+    given = [path for path in inputs if path is not None]
+    for path in given:
+        if path.is_dir() and folder.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{folder}: lies in the input {path}, and would become part of it; choose another output")
+    files = [file for path in given for file in (path.rglob("*") if path.is_dir() else [path])]
+    for path in (folder, *(folder / name for name in names)):
+        check_output(path, files, force)
+    if folder.is_file():
+        raise InputError(f"{folder}: is a file, and the output is a folder")

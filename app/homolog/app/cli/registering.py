@@ -1,13 +1,23 @@
 """`homolog register` and `homolog warp`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from homolog.app.cli.common import DeviceOption, Force, Json, Seed, check_output, emit, progress_bar
+from homolog.app.cli.common import (
+    DeviceOption,
+    Force,
+    Json,
+    Seed,
+    check_output,
+    check_output_folder,
+    emit,
+    progress_bar,
+    tell,
+)
 from homolog.app.cli.fit_options import with_fit_options
+from homolog.app.cli.segments import Labels, Threshold
 from homolog.engine.settings import DEFAULT_SEED, RegistrationSettings
 
 _SHOWN = "mean_distance", "hausdorff", "min_jacobian", "scale", "mirrored", "good_fit", "seconds", "device"
@@ -22,31 +32,28 @@ def register(
     settings: RegistrationSettings,
     landmarks: Annotated[Path | None, typer.Option(help="Landmarks on the source, to carry to the target.")] = None,
     target_landmarks: Annotated[Path | None, typer.Option(help="Their partners, which then guide the fit.")] = None,
+    labels: Labels = None,
+    threshold: Threshold = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Align SOURCE to TARGET and deform it onto TARGET."""
     if target_landmarks and not landmarks:
         raise typer.BadParameter("--target-landmarks needs --landmarks.")
-    for path in (output, *(output / name for name in _OUTPUTS)):
-        check_output(path, [source, target, landmarks, target_landmarks], force)
-    if output.is_file():
-        raise typer.BadParameter(f"{output} is a file, and the output is a folder.")
+    check_output_folder(output, _OUTPUTS, [source, target, landmarks, target_landmarks], force)
     from homolog.engine import formats
 
     formats.prepare_to_load([source, target])
     from homolog.engine import registration
 
     with progress_bar() as progress:
-        shapes = formats.load(source, progress=progress), formats.load(target, progress=progress)
+        choice = formats.SegmentChoice.of(labels, threshold)
+        shapes = formats.load(source, choice, progress=progress), formats.load(target, choice, progress=progress)
         result = registration.register(
             *shapes, settings, source_landmarks=landmarks, target_landmarks=target_landmarks, progress=progress
         )
     result.save(output)
-    if result.landmarks is None:
-        (output / "landmarks.csv").unlink(missing_ok=True)  # An earlier run's, which --force lets go.
-    for warning in result.report.warnings:
-        print("homolog: warning:", warning, file=sys.stderr)
+    tell(result.report.notes, result.report.warnings)
     summary = result.summary()
     emit(summary if as_json else {name: summary[name] for name in _SHOWN}, as_json)
 
@@ -57,6 +64,8 @@ def warp(
     output: Annotated[Path, typer.Option("-o", "--output", help="The file to write.")],
     inverse: Annotated[bool, typer.Option("--inverse", help="Carry from the target back to the source.")] = False,
     time: Annotated[float, typer.Option(help="0 is the alignment alone, 1 the whole warp.")] = 1.0,
+    labels: Labels = None,
+    threshold: Threshold = None,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
     force: Force = False,
@@ -79,7 +88,8 @@ def warp(
                 formats.save_specimens(specimens, output)
             count = sum(len(specimen.points) for specimen in specimens)
         else:
-            moved = loaded.carry(formats.load(file, progress=progress), time, inverse, progress=progress)
+            shape = formats.load(file, formats.SegmentChoice.of(labels, threshold), progress=progress)
+            moved = loaded.carry(shape, time, inverse, progress=progress)
             formats.save(moved, output)
             count = len(moved.original.vertices)
     emit({"output": str(output), "points": count}, as_json)
