@@ -12,7 +12,7 @@ Metric: TypeAlias = Literal["normal-cycle", "current", "varifold"]
 MetricChoice: TypeAlias = Literal["auto", Metric]
 Sampler: TypeAlias = Literal["rls", "rls-recursive", "uniform", "greedy"]
 Preset: TypeAlias = Literal["fast", "default", "fine", "paper"]
-Align: TypeAlias = Literal["none", "rigid", "similarity"]
+Align: TypeAlias = Literal["auto", "none", "rigid", "similarity", "pose"]
 Mirror: TypeAlias = Literal["auto", "never", "always"]
 Overlap: TypeAlias = Literal["auto", "whole", "partial"]
 Length: TypeAlias = float | str
@@ -81,8 +81,8 @@ class RegistrationSettings:
 
     preset: Preset = "default"
     align: Align | None = None
-    """Similarity, except in the paper's preset, which does not align."""
-    mirror: Mirror = "never"
+    """Auto, which bends the source where its limbs have moved; but the paper's preset does not align."""
+    mirror: Mirror = "auto"
     overlap: Overlap = "auto"
     """Whether parts of either shape may have no counterpart."""
     mask: str | None = None
@@ -132,4 +132,4 @@ class RegistrationSettings:
 
     @property
     def chosen_align(self) -> Align:
-        return self.align or ("none" if self.preset == "paper" else "similarity")
+        return self.align or ("none" if self.preset == "paper" else "auto")

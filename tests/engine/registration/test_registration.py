@@ -60,12 +60,12 @@ def test_rigid_alignment_keeps_the_size():
     assert align(SOURCE, TARGET, RegistrationSettings(align="rigid")).scale == pytest.approx(1)
 
 
-def test_a_mirror_image_is_pointed_out_and_mended_only_when_asked():
+def test_a_mirror_image_is_mended_unless_that_is_forbidden():
     quick, other_side = replace(FAST, iterations=0), placed(mirrored(SOURCE))
-    report = register(SOURCE, other_side, quick).report
+    report = register(SOURCE, other_side, replace(quick, mirror="never")).report
     assert (report.mirrored, report.mirror_fits_better) == (False, True)
-    assert register(SOURCE, other_side, replace(quick, mirror="auto")).report.mirrored
-    assert not register(SOURCE, TARGET, replace(quick, mirror="auto")).report.mirrored
+    assert register(SOURCE, other_side, quick).report.mirrored
+    assert not register(SOURCE, TARGET, quick).report.mirrored
 
 
 def test_a_fit_is_close_and_reports_the_scale(fitted):

@@ -39,7 +39,7 @@ def find_alignment(
     progress: Progress = silent,
 ) -> Alignment:
     """Align by the paired landmarks where they fix a pose, and otherwise by the shapes."""
-    mode = settings.chosen_align
+    mode = settings.chosen_align if settings.chosen_align in ("none", "rigid") else "similarity"
     if mode == "none":
         middle, flip = source.bounds.mean(axis=0), np.diag([-1.0, 1, 1])
         return Alignment(Similarity.between(middle, flip, middle) if settings.mirror == "always" else Similarity())

@@ -8,11 +8,11 @@ import numpy as np
 
 from homolog.engine.alignment.frame import unit_frame
 from homolog.engine.alignment.similarity import Similarity
-from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape, landmarks_on
 from homolog.engine.settings import RegistrationSettings
-from homolog.engine.shapes.landmarks import Landmarks, pair_landmarks
+from homolog.engine.shapes.landmarks import Landmarks
+from homolog.engine.shapes.pairing import Pairing, pair
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subject import Part, Subject, join, pair_parts
 from homolog.engine.storage import PathLike
@@ -28,7 +28,7 @@ class Pair:
     """Those that both have."""
     landmarks: Landmarks | None
     """The source's, to be carried."""
-    guides: tuple[Floats, Floats] | None
+    guides: Pairing | None
     """Those with partners on the target."""
 
     @classmethod
@@ -47,7 +47,7 @@ class Pair:
                 names = f"{ours.shape.name} and {theirs.shape.name}"
                 raise InputError(f"{names}: a curve can be registered only to another curve")
         carried, partners = landmarks_on(source.whole, source_landmarks), landmarks_on(target.whole, target_landmarks)
-        return cls(source, target, parts, carried, pair_landmarks(carried, partners) if carried and partners else None)
+        return cls(source, target, parts, carried, pair(carried, partners) if carried and partners else None)
 
     @cached_property
     def ours(self) -> Shape:

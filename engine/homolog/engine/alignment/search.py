@@ -35,6 +35,8 @@ def find_start(
 
 
 def start_for(pair: Pair, settings: RegistrationSettings, progress: Progress) -> Start:
-    found = find_alignment(pair.ours, pair.theirs, settings, pair.guides, progress)
+    found = find_alignment(pair.ours, pair.theirs, settings, pair.guides and pair.guides.points, progress)
     hint = "The source's mirror image fits far better: is one a left and the other a right? Allow mirroring."
-    return Start(found.similarity, (Finding("other side", hint, {"mirror": "auto"}),) * found.mirror_fits_better)
+    return Start(
+        found.similarity, findings=(Finding("other side", hint, {"mirror": "auto"}),) * found.mirror_fits_better
+    )

@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from homolog.engine.alignment.pose.bending import Bending
 from homolog.engine.alignment.similarity import Similarity
 from homolog.engine.arrays import Floats
 
-Cause: TypeAlias = Literal["unmatched", "folded", "other side"]
+Cause: TypeAlias = Literal[
+    "unmatched", "folded", "distorted", "other side", "other pose", "ambiguous", "landmarks", "stray landmark"
+]
 
 
 class Finding(NamedTuple):
@@ -23,8 +26,12 @@ class Finding(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Start:
     similarity: Similarity = field(default_factory=Similarity)
+    bending: Bending | None = None
+    """Comes before the similarity."""
+    partial: bool = False
+    """Whether a part of either shape has no counterpart."""
     findings: tuple[Finding, ...] = ()
 
     def apply(self, points: Floats) -> Floats:
         """From the source to where the geodesic begins."""
-        return self.similarity.apply(points)
+        return self.similarity.apply(self.bending.apply(points) if self.bending else points)

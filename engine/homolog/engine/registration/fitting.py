@@ -103,7 +103,7 @@ class Fitting:
             (in_frame(ours.visible, self._place, mirrored), in_frame(theirs.visible, self._frame.apply))
             for ours, theirs in pair.parts
         ]
-        self._guides = pair.guides and (self._place(pair.guides[0]), self._frame.apply(pair.guides[1]))
+        self._guides = pair.guides and (self._place(pair.guides.points[0]), self._frame.apply(pair.guides.points[1]))
         self._source, self._target = (join([*side], "") for side in zip(*self._shapes, strict=True))
         coarser = max(edge_length(pair.ours, unit_frame(pair.ours)), edge_length(pair.theirs, self._frame))
         scales = Scales(
@@ -184,7 +184,7 @@ class Fitting:
         to_file = self._frame.inverse()
         warp = Warp.of(self._model.placed(to_file), to_file.apply_to_vectors(self._momenta), self._settings.device)
         conventions = self._pair.source.whole.original.convention, self._pair.target.whole.original.convention
-        return replace(warp, alignment=self._start.similarity, conventions=conventions)
+        return replace(warp, alignment=self._start.similarity, bending=self._start.bending, conventions=conventions)
 
     def _gap(self) -> float:
         """How far nearly all of each shape is from the other, as the fit begins."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from homolog.engine.alignment import Pair, Similarity, Start, SubjectLike
 from homolog.engine.alignment.search import start_for
 from homolog.engine.compiled import run_together
 from homolog.engine.errors import InputError
-from homolog.engine.kernels.devices import describe_device, many_small_steps, plain_memory_errors
+from homolog.engine.kernels.devices import describe_device, guarded, many_small_steps
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.registration.fitting import FitStep, Fitting
 from homolog.engine.registration.model import DeformationModel
@@ -19,6 +20,7 @@ from homolog.engine.registration.verdict import find_faults
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
+from homolog.engine.shapes.placing import stand_in
 from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike
@@ -28,7 +30,7 @@ _MOST_RATIO, _MOST_APART = 20, 3
 """Of the two sizes; and in lengths of the larger shape."""
 
 
-@plain_memory_errors()
+@guarded
 @many_small_steps()
 def register(
     source: SubjectLike,
@@ -57,18 +59,21 @@ def register(
     """
     began = time.perf_counter()
     pair = Pair.of(source, target, settings, source_landmarks, target_landmarks)
-    start = Start(resume.alignment) if resume else start or start_for(pair, settings, portion(progress, 0, 0.05))
+    start = resume.start if resume else start or start_for(pair, settings, portion(progress, 0, 0.05))
     _check_reach(pair.ours, pair.theirs, start.similarity)
     fitting = Fitting(pair, start, settings, model, resume)
     fit = fitting.run(portion(progress, 0.05, 0.93), on_step, should_stop)
     warp, whole = fit.warp, pair.target.whole
 
-    moved = warp.carry(pair.source.whole, progress=portion(progress, 0.93, 0.97))
+    source = pair.source.whole
+    vertices = warp.apply(source.original.vertices, progress=portion(progress, 0.93, 0.97))
+    moved = source.moved_to(vertices, whole, mirrored=warp.alignment.mirrored, scale=warp.alignment.scale)
     progress(0.97, "Measuring the fit")
     there, back = run_together(
         [lambda: distances_to(moved.vertices, whole), lambda: distances_to(whole.vertices, moved)]
     )
     faults = find_faults(moved, whole, (there, back), fit.least_jacobian, 1 / pair.frame.scale)
+    warp = replace(warp, outline=stand_in(source), trusted=not faults)
     findings, both = [*faults, *start.findings], np.concatenate([there, back])
     report = FitReport(
         mean_distance=float(both.mean()),
@@ -77,7 +82,7 @@ def register(
         scale=warp.alignment.scale,
         mirrored=warp.alignment.mirrored,
         transform=warp.alignment.matrix.tolist(),
-        alignment=settings.chosen_align,
+        alignment="similarity" if settings.chosen_align in ("auto", "pose") else settings.chosen_align,
         seconds=time.perf_counter() - began,
         device=describe_device(settings.device),
         iterations=len(fit.losses),
@@ -86,6 +91,7 @@ def register(
         mirror_fits_better=any(finding.cause == "other side" for finding in findings),
         warnings=[finding.message for finding in findings],
         findings=[finding._asdict() for finding in findings],
+        notes=[pair.guides.sentence] if pair.guides else [],
         chosen=fitting.chosen(),
     )
     return Registration(
@@ -95,7 +101,7 @@ def register(
         warp=warp,
         moved=moved,
         distances=there,
-        landmarks=pair.landmarks and warp.carry(pair.landmarks),
+        landmarks=pair.landmarks and warp.carry(pair.landmarks, estimate_missing=settings.estimate_missing),
         losses=fit.losses,
         report=report,
     )
@@ -116,8 +122,6 @@ def _check_reach(source: Shape, target: Shape, alignment: Similarity) -> None:
 
 def start_warp(shape: Shape, _: Shape, __: object, ___: object, ____: object, settings: RegistrationSettings) -> Warp:
     """Until populations has moved to `model_for`."""
-    from dataclasses import replace
-
     from homolog.engine.registration.fitting import model_for
 
     model = model_for(shape, settings)

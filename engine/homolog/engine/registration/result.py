@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 import torch
 
 from homolog.engine import __version__
-from homolog.engine.arrays import Floats
+from homolog.engine.arrays import Floats, Mask
 from homolog.engine.formats import mesh_name, save, save_landmarks
 from homolog.engine.registration.report import FitReport
 from homolog.engine.registration.warp import Warp
@@ -37,6 +38,11 @@ class Registration:
     """The source's, carried to the target."""
     losses: list[float]
     report: FitReport
+
+    @cached_property
+    def seen(self) -> Mask:
+        """Whether each vertex of `moved` has a counterpart. The others are a reconstruction."""
+        return self.warp.seen(self.source.vertices)
 
     def summary(self) -> dict[str, Any]:
         """What report.json holds."""

@@ -8,23 +8,29 @@ from typing import Any, cast, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from homolog.engine.alignment import Similarity
-from homolog.engine.arrays import Floats
+from homolog.engine.alignment import Similarity, Start
+from homolog.engine.alignment.pose.bending import Bending
+from homolog.engine.arrays import Floats, Mask
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape
-from homolog.engine.kernels.devices import choose_device, many_small_steps, plain_memory_errors
+from homolog.engine.formats.archive import shape_from_arrays, shape_to_arrays
+from homolog.engine.kernels.devices import choose_device, guarded, many_small_steps
 from homolog.engine.progress import Progress, silent
+from homolog.engine.registration.coverage import Coverage
 from homolog.engine.registration.flow import Flow
 from homolog.engine.registration.model import DeformationModel
 from homolog.engine.registration.shooting import Scheme
 from homolog.engine.settings import Device, check_range
-from homolog.engine.shapes.landmarks import Landmarks
+from homolog.engine.shapes.landmarks import Landmarks, Status
 from homolog.engine.shapes.mesh import Convention
+from homolog.engine.shapes.placing import place_on
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike, open_archive, save_archive
 
-FORMAT, FORMAT_VERSION = "warp", 1
-_STORED = ("points", "momenta", "widths", "weights", "steps", "scheme", "conventions")
+FORMAT, FORMAT_VERSION = "warp", 2
+_STORED = ("points", "momenta", "widths", "weights", "steps", "scheme", "conventions", "trusted")
+_ENOUGH_POINTS = 200
+"""Deformation points that can stand for the source, in a warp that has no outline of it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,6 +38,8 @@ class Warp:
     """An alignment, then the geodesic that `momenta` at `points` start. All lengths are in the target's units."""
 
     alignment: Similarity
+    bending: Bending | None = None
+    """Where limbs have moved, the part of the alignment that swings them."""
     points: Floats
     """(m, 3) deformation points, on the aligned source."""
     momenta: Floats
@@ -42,6 +50,12 @@ class Warp:
     scheme: Scheme = "midpoint"
     conventions: tuple[Convention, Convention] = ("LPS", "LPS")
     """Of the source and of the target."""
+    outline: Shape | None = None
+    """A coarse copy of the source, on which landmarks must lie to be carried."""
+    coverage: Coverage | None = None
+    """Where only a part of the source has a counterpart, which part."""
+    trusted: bool = True
+    """Whether the fit was good. If not, the landmarks that it carries are doubtful."""
     device: Device = "auto"
 
     @classmethod
@@ -54,52 +68,112 @@ class Warp:
         """In the target's frame."""
         return DeformationModel(**{each.name: getattr(self, each.name) for each in fields(DeformationModel)})
 
+    @property
+    def start(self) -> Start:
+        """What the geodesic began from, to pass to another fit of the same shapes."""
+        return Start(self.alignment, self.bending, self.coverage is not None)
+
+    @property
+    def geodesic_begins(self) -> float:
+        """The time until which limbs swing."""
+        return 0.5 if self.bending else 0.0
+
     def __repr__(self) -> str:
         return f"<Warp: {len(self.points):,} deformation points, {self.steps} {self.scheme} steps>"
 
-    @plain_memory_errors()
+    @guarded
     @many_small_steps()
     def apply(
         self, points: ArrayLike, time: float = 1.0, inverse: bool = False, *, progress: Progress = silent
     ) -> Floats:
-        """Carry (n, 3) points. Time 0 is the alignment alone, 1 the whole warp. NaN stays NaN."""
+        """Carry (n, 3) points. Time 0 is the similarity alone, 1 the whole warp. NaN stays NaN."""
         check_range("time", time, 0, 1)
-        points = _as_points(points)
-        start = points if inverse else self.alignment.apply(points)
-        moved = self._flow.carry(start, time, inverse, progress)
-        return self.alignment.inverse().apply(moved) if inverse else moved
+        points, swung = _as_points(points), min(time / (self.geodesic_begins or 1), 1)
+        flowed = max(time - self.geodesic_begins, 0) / (1 - self.geodesic_begins)
+        if inverse:
+            points = self.alignment.inverse().apply(self._flow.carry(points, flowed, True, progress))
+            return self.bending.invert(points, swung) if self.bending and time else points
+        points = self.bending.apply(points, swung) if self.bending else points
+        return self._flow.carry(self.alignment.apply(points), flowed, False, progress)
 
     @overload
     def carry(
-        self, item: Landmarks, time: float = ..., inverse: bool = ..., *, progress: Progress = ...
+        self,
+        item: Landmarks,
+        time: float = ...,
+        inverse: bool = ...,
+        *,
+        estimate_missing: bool = ...,
+        progress: Progress = ...,
     ) -> Landmarks: ...
     @overload
     def carry(self, item: ShapeLike, time: float = ..., inverse: bool = ..., *, progress: Progress = ...) -> Shape: ...
     def carry(
-        self, item: ShapeLike | Landmarks, time: float = 1.0, inverse: bool = False, *, progress: Progress = silent
+        self,
+        item: ShapeLike | Landmarks,
+        time: float = 1.0,
+        inverse: bool = False,
+        *,
+        estimate_missing: bool = False,
+        progress: Progress = silent,
     ) -> Shape | Landmarks:
-        """A moved copy of a shape or of landmarks, in the convention of the frame that it arrives in."""
+        """A moved copy of a shape or of landmarks, in the convention of the frame that it arrives in.
+
+        Landmarks must lie on the fitted shape. Each gets a status, and is missing where its anatomy is gone.
+        """
         before, after = self.conventions[::-1] if inverse else self.conventions
         if isinstance(item, Landmarks):
-            return replace(item, points=self.apply(item.converted(before).points, time, inverse), convention=after)
-        shape = as_shape(item)
-        return shape.moved_to(self.apply(shape.original.vertices, time, inverse, progress=progress), after)
+            outline = self._source_outline()
+            outline = self.carry(outline, time) if outline and inverse else outline
+            item = place_on(item, outline) if outline else item.converted(before)
+            moved = self.apply(item.points, time, inverse)
+            statuses = self._statuses(item, moved if inverse else item.points, estimate_missing or inverse)
+            return replace(item.with_points(moved, statuses=statuses), convention=after)
+        shape, scale = as_shape(item), self.alignment.scale ** (-1 if inverse else 1)
+        vertices = self.apply(shape.original.vertices, time, inverse, progress=progress)
+        return shape.moved_to(vertices, after, mirrored=self.alignment.mirrored, scale=scale)
 
-    @plain_memory_errors()
+    def seen(self, points: ArrayLike) -> Mask:
+        """Whether each of the source's (n, 3) points has a counterpart. The places of the others are inferred."""
+        points = _as_points(points)
+        return self.coverage.seen(points) if self.coverage else np.ones(len(points), bool)
+
+    @guarded
+    @many_small_steps()
+    def unposed(self, shape: Shape) -> Floats:
+        """A source shape's carried vertices, put back in the source's own pose, place and size."""
+        back = self.alignment.inverse().apply
+        moved = back(self.apply(shape.vertices))
+        if not self.bending:
+            return moved
+        return self.bending.straighten(shape.vertices, moved, back(self.apply(self.bending.nodes)))
+
+    @guarded
     @many_small_steps()
     def trajectory(self, points: ArrayLike, frames: int, *, progress: Progress = silent) -> Floats:
         """(frames, n, 3): the points at even times from 0 to 1."""
-        return self._flow.trajectory(self.alignment.apply(_as_points(points)), np.linspace(0, 1, frames), progress)
+        points, times, begins = _as_points(points), np.linspace(0, 1, frames), self.geodesic_begins
+        later = (times[times >= begins] - begins) / (1 - begins)
+        path = self._flow.trajectory(self.start.apply(points), later, progress)
+        if not self.bending:
+            return path
+        swing = self.bending.trajectory(points, times[times < begins] / begins)
+        return np.concatenate([self.alignment.apply(np.array(swing)), path])
 
-    @plain_memory_errors()
+    @guarded
     @many_small_steps()
     def probe(self, points: ArrayLike, *, progress: Progress = silent) -> tuple[Floats, Floats]:
-        """Where (n, 3) source points go, and the local change of volume at each, without the alignment's scale."""
-        return self._flow.probe(self.alignment.apply(_as_points(points)), progress)
+        """Where (n, 3) source points go, and the geodesic's local change of volume at each."""
+        return self._flow.probe(self.start.apply(_as_points(points)), progress)
 
     def to_arrays(self) -> dict[str, Any]:
-        stored = {name: np.asarray(getattr(self, name)) for name in _STORED}
-        return {"transform": self.alignment.matrix, **stored}
+        arrays = {"transform": self.alignment.matrix} | {name: np.asarray(getattr(self, name)) for name in _STORED}
+        groups = {
+            "bending": self.bending.to_arrays() if self.bending else {},
+            "outline": shape_to_arrays(self.outline) if self.outline else {},
+            "coverage": self.coverage.to_arrays() if self.coverage else {},
+        }
+        return arrays | {f"{group}_{name}": array for group, own in groups.items() for name, array in own.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], device: Device = "auto") -> "Warp":
@@ -120,8 +194,16 @@ class Warp:
             and {before, after} <= {*get_args(Convention)}
         ):
             raise ValueError("its arrays do not make a warp")
+        bending, outline, coverage = (
+            {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
+            for group in ("bending_", "outline_", "coverage_")
+        )
         return cls(
             alignment=Similarity(matrix),
+            bending=Bending.from_arrays(bending) if bending else None,
+            outline=shape_from_arrays(outline) if outline else None,
+            coverage=Coverage.from_arrays(coverage) if coverage else None,
+            trusted=bool(arrays.get("trusted", True)),
             points=points,
             momenta=momenta,
             widths=tuple(widths.tolist()),
@@ -140,9 +222,38 @@ class Warp:
         with open_archive(path, FORMAT, FORMAT_VERSION) as arrays:
             return cls.from_arrays(arrays, device)
 
-    @cached_property
+    def _source_outline(self) -> Shape | None:
+        if self.outline or len(self.points) < _ENOUGH_POINTS:
+            return self.outline
+        points = self.alignment.inverse().apply(self.points)
+        cloud = Shape.from_clean(points, np.empty((0, 3), np.int64), np.empty((0, 2), np.int64), name="the source")
+        return cloud.moved_to(points, self.conventions[0])
+
+    def _statuses(self, landmarks: Landmarks, on_source: Floats, estimating: bool) -> list[Status]:
+        """One for each landmark that has a position. A guess stays a guess when it is carried on."""
+        gone = self.coverage.gone(on_source) if self.coverage else np.zeros(len(on_source), bool)
+        statuses: list[Status] = []
+        earlier = np.take(landmarks.statuses, landmarks.placed_rows).tolist()
+        for before, lost, seen in zip(earlier, gone, self.seen(on_source), strict=True):
+            if lost:
+                statuses.append("estimated" if estimating else "missing")
+            elif before in ("estimated", "doubtful"):
+                statuses.append(before)
+            else:
+                statuses.append("found" if seen and self.trusted else "doubtful")
+        return statuses
+
+    @property
     def _flow(self) -> Flow:
-        return Flow(self.model, self.momenta, choose_device(self.device))
+        # Chosen at every call, which is what gives a job its turn on the GPU.
+        device = choose_device(self.device)
+        if device not in self._flows:
+            self._flows[device] = Flow(self.model, self.momenta, device)
+        return self._flows[device]
+
+    @cached_property
+    def _flows(self) -> dict[object, Flow]:
+        return {}
 
 
 def _as_points(points: ArrayLike) -> Floats:

@@ -1,0 +1,1 @@
+"""Changes of pose: matching two shapes along their own surfaces, and bending one as rigidly as it can be."""
