@@ -104,7 +104,7 @@ def test_written_text_is_never_a_formula_and_reads_back_unchanged(tmp_path):
 
 
 def test_a_folder_gives_its_shapes_in_order_and_nothing_else(write, tmp_path):
-    shapes = [write(name, "1 2 3\n4 5 6\n") for name in ("a2.PLY", "a10.obj", "B.xyz", "cloud.txt")]
+    shapes = [write(name, "1 2 3\n4 5 6\n" * 150) for name in ("a2.PLY", "a10.obj", "B.xyz", "cloud.txt")]
     shapes.append(write("deep/lh.pial", b"\xff\xff\xfe"))
     for name in (".hidden.ply", ".git/a.ply", "a.mtl", "a.py.orig", "a.mrk.json", "a.func.gii"):
         write(name, "1 2 3\n")

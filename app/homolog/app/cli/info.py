@@ -12,11 +12,11 @@ def info(
     file: Annotated[Path, typer.Argument(help="A mesh, curve, cloud or landmark file.")], as_json: Json = False
 ) -> None:
     """Describe a shape after repair: its size, its principal axes, and what was repaired."""
-    from homolog.engine.formats import load
+    from homolog.engine import formats
     from homolog.engine.shapes.axes import principal_axes
 
     with progress_bar() as progress:
-        shape = load(file, progress=progress)
+        shape = formats.load(file, progress=progress)
     axes = principal_axes(shape)
     description = {
         "kind": shape.kind,
@@ -33,4 +33,11 @@ def info(
         "convention": shape.original.convention,
         "repairs": list(shape.repairs),
     }
+    if formats.is_landmark_file(file):
+        specimens = formats.load_specimens(file)
+        description |= {
+            "specimens": len(specimens),
+            "landmarks": max(specimen.row_count for specimen in specimens),
+            "missing": sum(len(specimen.missing) for specimen in specimens),
+        }
     emit(description, as_json)

@@ -3,6 +3,7 @@
 from homolog.engine.formats.archive import shape_from_arrays, shape_to_arrays
 from homolog.engine.formats.catalogue import LANDMARK_SUFFIXES, SHAPE_SUFFIXES, stem_of
 from homolog.engine.formats.choice import NO_CHOICE, SegmentChoice
+from homolog.engine.formats.folders import Found, find_shape_files, survey
 from homolog.engine.formats.landmarks import (
     is_landmark_file,
     landmarks_on,
@@ -14,7 +15,6 @@ from homolog.engine.formats.landmarks import (
 from homolog.engine.formats.shapes import (
     ShapeLike,
     as_shape,
-    find_shape_files,
     load,
     mesh_name,
     prepare_to_load,
@@ -27,6 +27,7 @@ __all__ = [
     "LANDMARK_SUFFIXES",
     "NO_CHOICE",
     "SHAPE_SUFFIXES",
+    "Found",
     "SegmentChoice",
     "ShapeLike",
     "Table",
@@ -46,6 +47,7 @@ __all__ = [
     "shape_from_arrays",
     "shape_to_arrays",
     "stem_of",
+    "survey",
     "writable_suffixes",
     "write_csv",
 ]

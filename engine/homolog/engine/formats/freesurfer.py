@@ -9,16 +9,15 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import as_indices, build_mesh, single_precision
 from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import Cells, Mesh, check_size
+from homolog.engine.shapes.mesh import FREESURFER_FIELDS, Cells, Mesh, check_size
 
 TRIANGLE_MAGIC = b"\xff\xff\xfe"
 QUAD_MAGICS = (b"\xff\xff\xff", b"\xff\xff\xfd")
-VOLUME = "freesurfer_"
-"""Prefixes the fields that place the surface in its scan."""
 
 
 def holds_shape(path: Path) -> bool:
-    return read_head(path, 3) in (TRIANGLE_MAGIC, *QUAD_MAGICS)
+    """Backups of any kind end in .orig. Under other suffixes, what is no surface is damaged, as loading will say."""
+    return path.suffix.lower() != ".orig" or read_head(path, 3) in (TRIANGLE_MAGIC, *QUAD_MAGICS)
 
 
 def read(path: Path, progress: Progress) -> Mesh:
@@ -31,21 +30,21 @@ def read(path: Path, progress: Progress) -> Mesh:
                 raise InputError(f"is truncated: it declares {face_count:,} triangles and is too short for them")
         elif magic not in QUAD_MAGICS:
             raise InputError("is not a FreeSurfer surface: it does not begin as one")
-    has_volume = b"valid =" in path.read_bytes()[-(1 << 16) :]  # Asked for one in vain, nibabel prints a warning.
+    has_volume = b"valid = 1" in path.read_bytes()[-(1 << 16) :]  # Asked for one in vain, nibabel warns.
     vertices, faces, *volumes = read_geometry(path, read_metadata=has_volume)
     return build_mesh(
         vertices,
         Cells.of_rows(as_indices(faces)),
-        field_data={VOLUME + name: np.atleast_1d(value) for each in volumes for name, value in each.items()},
+        field_data={FREESURFER_FIELDS + name: np.atleast_1d(value) for each in volumes for name, value in each.items()},
         convention="LPS" if b"SPACE=LPS" in stamp else "RAS",
     )
 
 
 def write(mesh: Mesh, path: Path) -> None:
     volume = {
-        name.removeprefix(VOLUME): value[0] if value.dtype.kind == "U" else value
+        name.removeprefix(FREESURFER_FIELDS): value[0] if value.dtype.kind == "U" else value
         for name, value in mesh.field_data.items()
-        if name.startswith(VOLUME)
+        if name.startswith(FREESURFER_FIELDS)
     }
     stamp = f"created by Homolog SPACE={mesh.convention}"
     write_geometry(path, single_precision(mesh.vertices), mesh.triangles, stamp, volume or None)

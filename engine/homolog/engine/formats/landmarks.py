@@ -1,6 +1,7 @@
 """Loading and saving landmarks, whatever their format."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import long_table, point_table, slicer, tps, wide_table
+from homolog.engine.formats import (
+    amira,
+    long_table,
+    morphologika,
+    nts,
+    picked_points,
+    point_table,
+    slicer,
+    tps,
+    wide_table,
+)
 from homolog.engine.formats.catalogue import (
+    LANDMARK_SIGNATURES,
     LANDMARK_SUFFIXES,
     LANDMARKS,
     POINT_TABLE,
@@ -20,44 +32,68 @@ from homolog.engine.formats.catalogue import (
     reading,
     stem_of,
     suffix_of,
+    unpacked,
 )
 from homolog.engine.formats.point_table import LABEL, SPECIMEN, PointTable
+from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.mesh import Mesh
+from homolog.engine.shapes.pairing import loose_spelling
 from homolog.engine.shapes.placing import place_on
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike, atomic_write
 
 SLICER_SUFFIXES = (".fcsv", ".mrk.json", ".json")
+NAMED_AS_LANDMARKS = re.compile(r"landmark|fiducial|(?<![a-z])lmk?s?(?![a-z])", re.IGNORECASE)
+_READERS: dict[str, Callable[[Path, str], list[Landmarks]]] = {
+    ".fcsv": slicer.read_fcsv,
+    **dict.fromkeys((".mrk.json", ".json"), slicer.read_json),
+    ".tps": tps.read,
+    **dict.fromkeys((".nts", ".dta"), nts.read),
+    ".pp": picked_points.read,
+    **dict.fromkeys((".landmarkascii", ".landmarkbin", ".am"), amira.read_landmarks),
+    "morphologika": morphologika.read,
+}
+_WRITERS_OF_MANY: dict[str, Callable[[Sequence[Landmarks], Path], None]] = {
+    ".tps": tps.write,
+    **dict.fromkeys((".nts", ".dta"), nts.write),
+}
+_WRITERS_OF_ONE: dict[str, Callable[[Landmarks, Path], None]] = {
+    ".fcsv": slicer.write_fcsv,
+    **dict.fromkeys((".mrk.json", ".json"), slicer.write_json),
+    ".pp": picked_points.write,
+    **dict.fromkeys((".landmarkascii", ".landmarkbin", ".am"), amira.write_landmarks),
+}
 
 
 def is_landmark_file(path: PathLike) -> bool:
-    """Whether a file is in a format for landmarks, or is a table that names each of its points."""
+    """Whether a file is in a format for landmarks, or is a table of them, going by its labels, layout or name."""
     named = named_format(path)
+    if named is not POINT_TABLE and suffix_of(path) != ".am":
+        return named is LANDMARKS
     try:
-        with reading(path):
-            return named is LANDMARKS or (format_of(Path(path)) is POINT_TABLE and point_table.has_labels(Path(path)))
+        with reading(path), unpacked(Path(path)) as plain:
+            if format_of(plain) is not POINT_TABLE:
+                return format_of(plain) is LANDMARKS
+            if wide_table.holds_specimens(plain) or point_table.has_labels(plain):
+                return True
+            return bool(NAMED_AS_LANDMARKS.search(stem_of(path))) and point_table.is_shorter_than(plain)
     except InputError:
         return False
 
 
 def load_specimens(path: PathLike) -> list[Landmarks]:
-    """The landmarks of each specimen in a file. A TPS file, or a table with a `specimen` column, can hold many."""
-    path = Path(path)
-    with reading(path):
-        chosen, name = format_of(path), stem_of(path)
-        if chosen is POINT_TABLE:
-            specimens = long_table.specimens_of(point_table.read_points(path, silent), name)
-        elif chosen is not LANDMARKS:
+    """The landmarks of each specimen in a file. Most formats can hold many."""
+    name = stem_of(path)
+    with reading(path), unpacked(Path(path)) as plain:
+        if format_of(plain) not in (POINT_TABLE, LANDMARKS):
             raise InputError(f"is not a landmark file: those end in {' '.join(LANDMARK_SUFFIXES)}")
-        elif suffix_of(path) == ".tps":
-            specimens = tps.read(path, name)
-        else:
-            specimens = [(slicer.read_fcsv if suffix_of(path) == ".fcsv" else slicer.read_json)(path, name)]
-        if not any(specimen.labels for specimen in specimens):
-            raise InputError("holds no landmark that has a position")
-        return specimens
+        specimens = _reader(plain)(plain, name)
+        if not any(specimen.row_count for specimen in specimens):
+            raise InputError("holds no landmark")
+    defaults = [name] if len(specimens) == 1 else [f"{name} {k + 1}" for k in range(len(specimens))]
+    return [replace(each, name=each.name or default) for each, default in zip(specimens, defaults, strict=True)]
 
 
 def load_landmarks(path: PathLike, on: Shape | None = None, *, specimen: str | None = None) -> Landmarks:
@@ -68,13 +104,7 @@ def load_landmarks(path: PathLike, on: Shape | None = None, *, specimen: str | N
     specimens = load_specimens(path)
     with naming(path):
         if len(specimens) > 1 or specimen is not None:
-            wanted = on.name if on is not None and specimen is None else specimen
-            matches = [each for each in specimens if wanted in (each.name, stem_of(each.name))]
-            if len(matches) != 1:
-                names = ", ".join(each.name for each in specimens[:5]) + ", ..." * (len(specimens) > 5)
-                advice = "choose one" if wanted is None else f"exactly one must be named {wanted!r}"
-                raise InputError(f"holds {len(specimens)} specimens ({names}); {advice}")
-            specimens = matches
+            specimens = [_named(specimens, on.name if on is not None and specimen is None else specimen)]
         if not specimens[0].labels:
             raise InputError(f"specimen {specimens[0].name!r} has no landmark with a position")
         return specimens[0] if on is None else place_on(specimens[0], on)
@@ -88,7 +118,7 @@ def landmarks_on(shape: Shape, landmarks: Landmarks | PathLike | None) -> Landma
 
 
 def save_landmarks(landmarks: Landmarks, path: PathLike, on: Shape | None = None) -> None:
-    """Write .csv (`label,x,y,z`), Slicer's .mrk.json or .fcsv, .tps or .pts, atomically.
+    """Write one specimen's landmarks, atomically, in the format that `path` names.
 
     Give the shape that they are `on` where it may be FreeSurfer's: Slicer's files are then in its scan's coordinates.
     """
@@ -100,7 +130,7 @@ def save_landmarks(landmarks: Landmarks, path: PathLike, on: Shape | None = None
 
 
 def save_specimens(specimens: Sequence[Landmarks], path: PathLike, *, wide: bool = False) -> None:
-    """Write many specimens, each under its name, to one .tps or one .csv, atomically.
+    """Write many specimens, each under its name, to one .tps, .nts or .csv, atomically.
 
     The table has a row for each landmark (`specimen,label,x,y,z`), or if `wide` a row for each specimen.
     """
@@ -118,11 +148,36 @@ def write(mesh: Mesh, path: Path) -> None:
     _write(long_table.specimens_of(table, "specimen"), path, with_names=False)
 
 
+def _reader(path: Path) -> Callable[[Path, str], list[Landmarks]]:
+    """Several programs give their own formats the suffix of a plain table."""
+    if suffix_of(path) in _READERS:
+        return _READERS[suffix_of(path)]
+    for key, signature in LANDMARK_SIGNATURES.items():
+        if re.match(signature, read_head(path)):
+            return _READERS[key]
+    if wide_table.holds_specimens(path):
+        return wide_table.read
+    return lambda path, name: long_table.specimens_of(point_table.read_points(path, silent), name)
+
+
+def _named(specimens: Sequence[Landmarks], wanted: str | None) -> Landmarks:
+    if wanted is not None:
+        for spell in (str, loose_spelling):
+            matches = [each for each in specimens if spell(wanted) in map(spell, (each.name, stem_of(each.name)))]
+            if len(matches) == 1:
+                return matches[0]
+    names = ", ".join(each.name for each in specimens[:5]) + ", ..." * (len(specimens) > 5)
+    advice = "choose one" if wanted is None else f"exactly one must be named {wanted!r}"
+    raise InputError(f"holds {len(specimens)} specimens ({names}); {advice}")
+
+
 def _as_mesh(specimens: Sequence[Landmarks]) -> Mesh:
     labels, points = zip(*(specimen.rows() for specimen in specimens), strict=True)
     arrays: dict[str, NDArray[Any]] = {LABEL: np.array([label for each in labels for label in each], str)}
     if len(specimens) > 1:
         arrays[SPECIMEN] = np.repeat(_distinct_names(specimens), list(map(len, points)))
+    for title, column in long_table.detail_columns(specimens).items():
+        arrays[title] = np.array(column, np.float64 if title == "uncertainty" else str)
     return Mesh(np.concatenate(points), point_data=arrays, convention=specimens[0].convention or "LPS")
 
 
@@ -134,21 +189,19 @@ def _distinct_names(specimens: Sequence[Landmarks]) -> list[str]:
 
 def _write(specimens: Sequence[Landmarks], path: Path, *, with_names: bool, wide: bool = False) -> None:
     suffix = suffix_of(path)
-    if suffix == ".tps":
-        tps.write(specimens, path)
-    elif suffix in (".csv", ".tsv"):
+    if suffix in _WRITERS_OF_MANY:
+        _WRITERS_OF_MANY[suffix](specimens, path)
+    elif suffix in (".csv", ".tsv") or (suffix == ".txt" and with_names):
         names, separator = _distinct_names(specimens), "," if suffix == ".csv" else "\t"
         if wide:
             wide_table.write(specimens, names, path, separator)
         else:
             long_table.write(specimens, names if with_names else None, path, separator)
     elif len(specimens) != 1:
-        raise InputError("several specimens can be saved only as .tps or .csv")
-    elif suffix == ".fcsv":
-        slicer.write_fcsv(specimens[0], path)
-    elif suffix in (".mrk.json", ".json"):
-        slicer.write_json(specimens[0], path)
-    elif suffix in POINT_TABLE.suffixes:
-        point_table.write(_as_mesh(specimens), path)
+        raise InputError("several specimens can be saved only as .tps, .nts or .csv")
+    elif suffix in _WRITERS_OF_ONE:
+        _WRITERS_OF_ONE[suffix](specimens[0], path)
+    elif suffix in (*POINT_TABLE.suffixes, ".particles"):
+        point_table.write(_as_mesh([replace(specimens[0], details=())]), path)
     else:
         raise InputError(f"landmarks cannot be saved under this suffix; use one of {' '.join(LANDMARK_SUFFIXES)}")

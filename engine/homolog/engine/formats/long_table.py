@@ -2,39 +2,90 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from homolog.engine.formats.numerals import without_placeholders
 from homolog.engine.formats.point_columns import plain_name
 from homolog.engine.formats.point_table import LABEL, SPECIMEN, PointTable
 from homolog.engine.formats.tables import write_rows
 from homolog.engine.shapes.landmarks import STATUSES, Detail, Group, Landmarks, Status
 
+NOT_SPECIMENS = {"status", "uncertainty", "description", "desc", "defined", "selected", "visible", "locked"}
+NOT_SPECIMENS |= {"group", "group type", "group number", "curve", "patch", "side", "type"}
+"""Columns that may tell a specimen's landmarks apart, but never one specimen from another."""
+LIKELY_SPECIMENS = ("sample", "id", "file", "image", "name", "column1")
+
 
 def specimens_of(table: PointTable, name: str) -> list[Landmarks]:
     columns = {plain_name(title): column for title, column in table.arrays.items() if column.ndim == 1}
-    points = without_placeholders(table.points)
-    if "defined" in columns:  # Slicer writes zeros for a point that is not placed.
-        points[columns["defined"] == 0] = np.nan
-    details, labels = _details(columns, points), table.arrays.get(LABEL)
+    points = table.landmark_points()
+    details = _details(columns, points)
+    owners, labels = _owners_and_labels(columns, len(points))
     rows_of: dict[str, list[int]] = {}
-    for row, owner in enumerate(table.arrays.get(SPECIMEN, [name] * len(points))):
-        name = str(owner) or name  # Spreadsheets often name a specimen on its first row only.
-        rows_of.setdefault(name, []).append(row)
+    for row, owner in enumerate(owners):
+        rows_of.setdefault(owner, []).append(row)
     return [
         Landmarks.from_rows(
-            None if labels is None else labels[rows].tolist(),
+            labels and [labels[row] for row in rows],
             points[rows],
             table.convention,
-            owner,
+            owner or (name if len(rows_of) == 1 else ""),
             [details[row] for row in rows if details],
         )
         for owner, rows in rows_of.items()
     ]
+
+
+def _owners_and_labels(columns: dict[str, NDArray[Any]], count: int) -> tuple[list[str], list[str] | None]:
+    """Each row's specimen. Whatever its title, a column names specimens if each of its values has the same labels."""
+    owners = _filled_down(columns[SPECIMEN]) if SPECIMEN in columns else [""] * count
+    labels = list(map(str, columns[LABEL])) if LABEL in columns else None
+    others = {title: column for title, column in columns.items() if title not in (SPECIMEN, LABEL, *NOT_SPECIMENS)}
+    if labels is not None and SPECIMEN not in columns and _in_equal_runs(labels):
+        owners = labels  # What looked like the labels, such as a column called ID, names specimens.
+        candidates = (list(map(_spelled, column)) for column in others.values() if column.dtype.kind == "U")
+        return owners, next((each for each in candidates if _are_distinct(owners, each)), None)
+    if labels is None:
+        likely = (_filled_down(column) for title, column in others.items() if title.startswith(LIKELY_SPECIMENS))
+        return owners if SPECIMEN in columns else next(filter(_in_equal_runs, likely), owners), None
+    for column in others.values():  # Two may be needed: the specimen, and who measured it.
+        if 3 * len(set(zip(owners, labels, strict=True))) > 2 * count:
+            break
+        split = [f"{owner} {value}".strip() for owner, value in zip(owners, _filled_down(column), strict=True)]
+        if len(set(owners)) < len(set(split)) <= count // 2 and _share_labels(split, labels):
+            owners = split
+    period = len(set(labels))
+    unexplained = len(set(owners)) == 1 and NOT_SPECIMENS.isdisjoint(set(columns) - {"status", "uncertainty"})
+    if unexplained and 3 <= period < count and not count % period and labels[period:] == labels[:-period]:
+        owners = [f"{owners[0] or SPECIMEN} {row // period + 1}" for row in range(count)]
+    return owners, labels
+
+
+def _spelled(value: Any) -> str:
+    return str(value) if isinstance(value, str) else "" if math.isnan(value) else f"{value:.15g}"
+
+
+def _filled_down(column: NDArray[Any]) -> list[str]:
+    """Spreadsheets often name a specimen on its first row only."""
+    return list(accumulate(map(_spelled, column), lambda above, own: own or above))
+
+
+def _in_equal_runs(values: list[str]) -> bool:
+    lengths = [len(list(run)) for _, run in groupby(values)]
+    return 1 < len(lengths) == len(set(values)) and min(lengths) == max(lengths) >= 3
+
+
+def _are_distinct(owners: list[str], labels: list[str]) -> bool:
+    return len(set(zip(owners, labels, strict=True))) == len(labels)
+
+
+def _share_labels(owners: list[str], labels: list[str]) -> bool:
+    """Whether the typical owner has most of the labels."""
+    return 2 * len(set(zip(owners, labels, strict=True))) > len(set(owners)) * len(set(labels))
 
 
 def _details(columns: dict[str, NDArray[Any]], points: NDArray[Any]) -> list[Detail]:

@@ -15,7 +15,8 @@ Mark: TypeAlias = Literal[".", ","]
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "?", "-"})
 SPACERS = "'\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE} "
 MINUS = "\N{MINUS SIGN}"
-PLACEHOLDERS = (999, 9999, 99999)
+PLACEHOLDER = 9999
+PLACEHOLDERS = (999, PLACEHOLDER, 99999)
 
 
 def _spelling(grouping: str, fraction: str) -> re.Pattern[str]:
@@ -70,6 +71,15 @@ def _parse(cell: str, mark: Mark, line: int) -> float:
         raise InputError(f"line {line}: {cell.strip()[:40]!r} {cause}")
     grouping = SPACERS + ".,".replace(mark, "")
     return float(cell.strip().translate(str.maketrans(mark + MINUS, ".-", grouping)))
+
+
+def parse_points(words: Sequence[tuple[int, str]], dimensions: int, mark: Mark | None = None) -> Floats:
+    """(n, 3) landmarks from their coordinates, each with its line. With no `mark`, a comma is a decimal mark too."""
+    if dimensions not in (2, 3):
+        raise InputError(f"its landmarks have {dimensions} dimensions; Homolog reads 2 or 3")
+    cells = [word if mark else word.replace(",", ".") for _, word in words]
+    values = parse_numbers(cells, mark or ".", [line for line, _ in words]).reshape(-1, dimensions)
+    return np.pad(without_placeholders(values), ((0, 0), (0, 3 - dimensions)))
 
 
 def without_placeholders(points: Floats) -> Floats:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.numerals import is_missing, is_number
-from homolog.engine.formats.tables import Row, cell_text
+from homolog.engine.formats.tables import SPACES, Row, cell_text, counts_from_zero
 from homolog.engine.shapes.mesh import Convention
 
 AXIS_NAMES: list[tuple[tuple[str, ...], Convention | None]] = [
@@ -22,7 +22,9 @@ FILLER |= {"m", "cm", "mm", "um", "\N{GREEK SMALL LETTER MU}m", "nm", "px"}
 LABEL_NAMES = ("label", "labels", "landmark", "landmark name", "name", "lm", "landmark id", "id", "")
 BRACKETED = re.compile(r"[(\[].*?[)\]]")
 SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
-SPECIMEN_NAMES = ("specimen", "specimen id", "individual", "subject")
+SPECIMEN_NAMES = tuple(
+    noun + suffix for noun in ("specimen", "individual", "subject") for suffix in ("", " id", " name", " no", " number")
+)
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,24 @@ def plain_name(name: str) -> str:
     return " ".join([word for word in words if word not in FILLER] or words)
 
 
-def find_layout(sample: list[Row]) -> Layout:
+def find_layout(sample: list[Row], separator: str) -> Layout:
     """Work out a table's layout from its first rows."""
+    if sample[1:] and separator != SPACES and counts_from_zero(sample[0][1]):
+        if sample[0][1][0] and all(cell.strip("- ").isdecimal() for _, cells in sample for cell in cells):
+            raise InputError(
+                f"line {sample[0][0]} may be a point or pandas' header; put the header x,y,z there or above"
+            )
+        sample = sample[1:]
     counts = [0 if is_comment(cells) else sum(map(is_number, cells)) for _, cells in sample]
-    if max(counts, default=0) < 2:
-        raise InputError("holds no points: no line has x, y and z as numbers")
-    usual = Counter(count for count in counts if count > 1).most_common(1)[0][0]
-    first = counts.index(usual)
+    usual = max(Counter(count for count in counts if count > 1).most_common(1), default=(None, 0))[0]
+    first = len(sample) if usual is None else counts.index(usual)
     for index in reversed(range(first)):
         names = [cell_text(cell).lstrip("#/ ") for cell in sample[index][1]]
-        if _named_axes(list(map(plain_name, names))):
-            rows = [cells for _, cells in sample[index + 1 :] if not is_comment(cells)]
+        is_header = not any(map(is_number, names)) and _named_axes(list(map(plain_name, names)))
+        if is_header and (rows := [cells for _, cells in sample[index + 1 :] if not is_comment(cells, len(names))]):
             return _headed(sample[index][0] + 1, names, rows)
+    if usual is None:
+        raise InputError("holds no points: no line has x, y and z as numbers")
 
     rows = [cells for (_, cells), count in zip(sample, counts, strict=True) if count == usual]
     while first and _is_like_point(sample[first - 1][1]):
@@ -75,11 +83,14 @@ def find_layout(sample: list[Row]) -> Layout:
     return _headless(line, rows)
 
 
-def is_comment(cells: list[str]) -> bool:
-    """Not so a point whose label is "#1"."""
+def is_comment(cells: list[str], width: int | None = None) -> bool:
+    """Not so a point whose label is "#1", nor, in a table of known `width`, a row of the specimen "#1"."""
     if not cells[0].startswith(("#", "//")) or SPREADSHEET_ERROR.match(cells[0]):
         return False
-    return not (re.fullmatch(r"#\w+", cells[0]) and sum(map(is_number, cells[1:4])) == 3)
+    one_word, numbers = re.fullmatch(r"#\w+", cells[0]), sum(map(is_number, cells[1:]))
+    if len(cells) == width and re.match(r"#\w", cells[0]):
+        return numbers + (sum(map(is_missing, cells)) if one_word else 0) < 3
+    return not (one_word and sum(map(is_number, cells[1:4])) == 3)
 
 
 def _is_like_point(cells: list[str]) -> bool:

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.formats import text
-from homolog.engine.formats.numerals import Mark, decimal_mark, is_missing, is_number, parse_numbers
+from homolog.engine.formats.numerals import (
+    PLACEHOLDER,
+    Mark,
+    decimal_mark,
+    is_missing,
+    is_number,
+    parse_numbers,
+    without_placeholders,
+)
 from homolog.engine.formats.point_columns import Layout, find_layout, is_comment, plain_name
 from homolog.engine.formats.tables import SAMPLE_LINES, Row, cell_text, split_rows, write_rows
 from homolog.engine.progress import Progress
@@ -33,42 +41,57 @@ class PointTable(NamedTuple):
     """The other columns; `LABEL` and `SPECIMEN` are text."""
     convention: Convention | None
 
+    def landmark_points(self) -> Floats:
+        """With NaN too where a landmark is marked as missing: by 9999, or in Slicer's tables by `defined` = 0."""
+        points = without_placeholders(self.points)
+        for title, column in self.arrays.items():
+            if plain_name(title) == "defined":
+                points[np.isin(np.char.lower(column.astype(str)), ("0.0", "false", "no"))] = np.nan
+        return points
+
 
 def read(path: Path, progress: Progress) -> Mesh:
-    points, arrays, convention = read_points(path, progress)
-    return Mesh(points, point_data=arrays, convention=convention or "LPS")
+    table = read_points(path, progress)
+    points = table.landmark_points() if LABEL in table.arrays else table.points
+    return Mesh(points, point_data=table.arrays, convention=table.convention or "LPS")
+
+
+def is_shorter_than(path: Path, lines: int = MOST_LANDMARKS) -> bool:
+    with text.open_text(path) as file:
+        return next(islice(file, lines, None), None) is None
 
 
 def has_labels(path: Path) -> bool:
     """Whether a table names each of its points, as one of landmarks does and one of classes in a cloud does not."""
-    with text.open_text(path) as file:
-        sample = list(islice(_rows(file, path)[1], SAMPLE_LINES))
-        layout = find_layout(sample)
-        if layout.label is None or (next(islice(file, MOST_LANDMARKS, None), None) and layout.specimen is None):
-            return False
-    labels = [
-        (
-            *cells[layout.label : layout.label + 1],
-            *(cells[layout.specimen :][:1] if layout.specimen is not None else ()),
-        )
-        for line, cells in sample
-        if line >= layout.first_line
-    ]
-    numbered_cloud = plain_name(layout.names[layout.label]) in ("", "id") and len(sample) == SAMPLE_LINES
-    return 2 * len(set(labels)) > len(labels) and not (numbered_cloud and is_number("".join(labels[-1])))
+    layout, body = _look_into(path)
+    title = "" if layout.label is None else plain_name(layout.names[layout.label])
+    if layout.specimen is not None or title.startswith(("landmark", "lm")):
+        return layout.label is not None or is_shorter_than(path)
+    if layout.label is None:
+        return False
+    labels = ["".join(cells[layout.label : layout.label + 1]) for cells in body]
+    period = len(set(labels))
+    if 3 <= period < len(labels) and labels[period:] == labels[:-period]:  # Specimen follows specimen.
+        return True
+    numbered_cloud = title in ("", "id") and not is_shorter_than(path, SAMPLE_LINES) and is_number(labels[-1])
+    return 2 * period > len(labels) and not numbered_cloud and is_shorter_than(path)
 
 
 def holds_shape(path: Path) -> bool:
     """Whether a file met in a folder is a cloud. A .csv or a .txt could be anything, so it must leave no doubt."""
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        with text.open_text(path) as file:
-            layout = find_layout(list(islice(_rows(file, path)[1], SAMPLE_LINES)))
-        if len(layout.axes) < 3 or plain_name(layout.names[layout.axes[0]]) not in ("", "x", "points 0", "easting"):
-            return False
-    try:
-        return not has_labels(path)
-    except InputError:
-        return True  # Damaged, which loading it will say.
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return True  # If it is damaged, loading it will say so.
+    layout = _look_into(path)[0]
+    return len(layout.axes) == 3 and plain_name(layout.names[layout.axes[0]]) in ("", "x", "points 0", "easting")
+
+
+def _look_into(path: Path) -> tuple[Layout, list[list[str]]]:
+    """A table's layout, and the first rows under its header."""
+    with text.open_text(path) as file:
+        separator, rows = _rows(file, path)
+        sample = list(islice(rows, SAMPLE_LINES))
+    layout = find_layout(sample, separator)
+    return layout, [cells for line, cells in sample if line >= layout.first_line]
 
 
 def read_points(path: Path, progress: Progress) -> PointTable:
@@ -76,7 +99,7 @@ def read_points(path: Path, progress: Progress) -> PointTable:
     with text.open_text(path) as file:
         separator, rows = _rows(file, path)
         sample = list(islice(rows, SAMPLE_LINES))
-        layout = find_layout(sample)
+        layout = find_layout(sample, separator)
         preamble = [cells for line, cells in sample if line < layout.first_line]
         declared = [int(cells[0]) for cells in preamble if _is_count(cells)][-1:]
         body = _points_only((row for row in chain(sample, rows) if row[0] >= layout.first_line), layout, declared)
@@ -93,7 +116,9 @@ def read_points(path: Path, progress: Progress) -> PointTable:
             count += len(block)
     if path.suffix.lower() in (".pts", ".xyz") and count < sum(declared):
         raise InputError(f"is truncated: it declares {sum(declared):,} points and holds {count:,}")
-    values = [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+    if not count:
+        raise InputError("holds no points: no line has x, y and z as numbers")
+    values = [np.concatenate(_alike(parts)) for parts in zip(*blocks, strict=True)]
     points = np.zeros((count, 3))
     points[:, : len(layout.axes)] = np.column_stack([values[k] for k in layout.axes])
     tags = " ".join(chain.from_iterable(preamble))
@@ -121,7 +146,7 @@ def _points_only(rows: Iterator[Row], layout: Layout, declared: list[int]) -> It
             yield line, cells
         elif declared and _is_count(cells):
             declared.append(int(cells[0]))
-        elif is_comment(cells) or list(map(cell_text, cells)) == layout.names:
+        elif is_comment(cells, width if any(layout.names) else None) or list(map(cell_text, cells)) == layout.names:
             continue
         elif not any(map(is_number, cells)):
             if len(cells) >= needed and all(is_missing(cells[k]) for k in layout.axes):
@@ -144,6 +169,13 @@ def _parse_column(k: int, cells: tuple[str, ...], layout: Layout, mark: Mark, li
             if k in layout.axes:
                 raise
     return np.array([cell_text(cell)[:LONGEST_TEXT] for cell in cells], str)
+
+
+def _alike(parts: tuple[NDArray[Any], ...]) -> list[NDArray[Any]]:
+    """A column that is text in one block is text in all, and blank where a block had no values."""
+    if len({part.dtype.kind for part in parts}) == 1:
+        return list(parts)
+    return [part if part.dtype.kind == "U" else np.where(np.isnan(part), "", part.astype(str)) for part in parts]
 
 
 def _is_text(layout: Layout, column: int) -> bool:
@@ -198,6 +230,7 @@ def write(mesh: Mesh, path: Path) -> None:
         return
     blocks = [column for column in columns.values() if column.dtype.kind in "iuf"]
     if LABEL in leading and suffix == ".pts":
+        blocks[:3] = np.nan_to_num(mesh.vertices, nan=PLACEHOLDER).T  # Landmark Editor's mark of a missing landmark.
         blocks.insert(0, np.array(["_".join(str(label).split()) for label in leading[LABEL]]))
     with path.open("wb") as file:
         if suffix == ".pts":

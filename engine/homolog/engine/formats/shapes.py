@@ -1,8 +1,8 @@
-"""Loading, saving and finding shapes, whatever their format."""
+"""Loading and saving shapes, whatever their format."""
 
 import os
 from collections.abc import Iterable
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -10,10 +10,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import catalogue
-from homolog.engine.formats.catalogue import FORMATS, format_of, named_format, naming, reading, stem_of
+from homolog.engine.formats import catalogue, wide_table
+from homolog.engine.formats.catalogue import (
+    FORMATS,
+    format_of,
+    is_gzipped,
+    named_format,
+    naming,
+    reading,
+    stem_of,
+    unpacked,
+)
 from homolog.engine.formats.choice import NO_CHOICE, SegmentChoice
+from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress, portion, silent
+from homolog.engine.shapes.mesh import UNIT, Mesh
 from homolog.engine.shapes.shape import Kind, Shape
 from homolog.engine.storage import PathLike, atomic_write
 
@@ -29,15 +40,25 @@ def load(path: PathLike, choice: SegmentChoice = NO_CHOICE, *, progress: Progres
     message = f"Reading {path.name}"
     reported = portion(progress, 0, 0.8)
     with reading(path), np.errstate(all="ignore"):
-        mesh = _module(format_of(path).module).read(path, lambda fraction, _: reported(fraction, message))
+        with unpacked(path) as plain:
+            mesh = _read(plain, lambda fraction, _: reported(fraction, message))
         progress(0.8, message)
         return Shape.from_mesh(mesh, stem_of(path))
 
 
+def _read(path: Path, progress: Progress) -> Mesh:
+    chosen = format_of(path)
+    if chosen is catalogue.POINT_TABLE and wide_table.holds_specimens(path):
+        chosen = catalogue.LANDMARKS
+    mesh: Mesh = chosen.reader().read(path, progress)
+    unit = "mm" if b"3D Slicer output" in read_head(path) else chosen.unit
+    return replace(mesh, field_data={UNIT: np.array([unit]), **mesh.field_data}) if unit else mesh
+
+
 def prepare_to_load(paths: Iterable[PathLike]) -> None:
     """Start, in the background, what reading these files will need. Worth calling before a slow import."""
-    if any(named_format(path) is catalogue.VTK for path in paths):
-        _module(catalogue.VTK.module).warm_up()
+    if any(named and named.module == catalogue.VTK.module for named in map(named_format, paths)):
+        catalogue.VTK.reader().warm_up()
 
 
 def as_shape(shape: ShapeLike, choice: SegmentChoice = NO_CHOICE) -> Shape:
@@ -80,36 +101,9 @@ def mesh_name(stem: str, shape: Shape) -> str:
 def save(shape: Shape, path: PathLike) -> None:
     """Write the file's own vertices, faces, colours and arrays, atomically, in the format that `path` names."""
     chosen = named_format(path)
-    if chosen is None or shape.kind not in chosen.holds:
+    if chosen is None or shape.kind not in chosen.holds or is_gzipped(path):
         choices = " ".join(each.suffixes[0] for each in FORMATS if shape.kind in each.holds)
         what = "points" if shape.kind == "points" else f"a {shape.kind}"
         raise InputError(f"{path}: {what} cannot be saved under this suffix; use one of {choices} .vtp")
     with naming(path), atomic_write(path) as draft:
-        _module(chosen.writer or chosen.module).write(shape.original, draft)
-
-
-def find_shape_files(paths: Iterable[PathLike]) -> list[Path]:
-    """The given files, and the shape files under the given folders, each once and in a stable order.
-
-    Hidden files, landmark files and tables that hold no points are passed over, unless they are named themselves.
-    """
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        for file in filter(_holds_shape, catalogue.files_under(path)) if path.is_dir() else [path]:
-            found.setdefault(file.resolve(), file)
-    return list(found.values())
-
-
-def _holds_shape(path: Path) -> bool:
-    named = named_format(path)
-    if named is None or named is catalogue.LANDMARKS:
-        return False
-    recognises = getattr(_module(named.module), "holds_shape", None)  # Some suffixes are also used for other things.
-    try:
-        return path.is_file() and (recognises is None or bool(recognises(path)))
-    except (OSError, InputError):
-        return False
-
-
-def _module(name: str) -> Any:
-    return import_module(f"homolog.engine.formats.{name}")
+        chosen.writer().write(shape.original, draft)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats.numerals import decimal_mark, parse_numbers
+from homolog.engine.formats.numerals import decimal_mark, parse_numbers, without_placeholders
 from homolog.engine.formats.tables import cell_text, inert
 from homolog.engine.formats.text import open_text
 from homolog.engine.shapes.landmarks import FLIP, STATUSES, Detail, Entry, Group, Landmarks
@@ -31,7 +31,7 @@ OWN_PROPERTIES = ("type", "name", "coordinateSystem", "coordinateUnits", "contro
 SLICER_KINDS = {"TpsCurve": "Curve", "TpsOutline": "ClosedCurve"}
 
 
-def read_json(path: Path, name: str) -> Landmarks:
+def read_json(path: Path, name: str) -> list[Landmarks]:
     """The control points of every markup in the file, in millimetres and in the convention of the first."""
     try:
         with open_text(path) as file:
@@ -60,7 +60,7 @@ def read_json(path: Path, name: str) -> Landmarks:
                     group,
                 )
             )
-    return Landmarks.from_rows(labels, np.concatenate(points), conventions[0], name, details)
+    return [Landmarks.from_rows(labels, without_placeholders(np.concatenate(points)), conventions[0], name, details)]
 
 
 def _millimetres(unit: object) -> float:
@@ -81,7 +81,7 @@ def _group(markup: dict[str, Any], number: int, markup_count: int) -> Group | No
     return Group(kind, name, number, json.dumps(style) if style else "")
 
 
-def read_fcsv(path: Path, name: str) -> Landmarks:
+def read_fcsv(path: Path, name: str) -> list[Landmarks]:
     with open_text(path, newline="") as file:
         content = file.read()
     # Slicer leaves bare carriage returns inside rows, so they end a line only in a file that has nothing else.
@@ -108,7 +108,8 @@ def read_fcsv(path: Path, name: str) -> Landmarks:
     names = list(map(cell_text, labels[0])) if labels else None
     at = columns.index("desc") if "desc" in columns else None
     details = [Detail(description=cell_text("".join(cells[at : at + 1]))) for cells in rows.values()] if at else []
-    return Landmarks.from_rows(names, points, _convention(system[1]) if system else "RAS", name, details)
+    convention = _convention(system[1]) if system else "RAS"
+    return [Landmarks.from_rows(names, without_placeholders(points), convention, name, details)]
 
 
 def _convention(tag: object) -> Convention:

@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats.numerals import parse_numbers, without_placeholders
+from homolog.engine.formats.numerals import parse_numbers, parse_points
 from homolog.engine.formats.text import open_text
 from homolog.engine.shapes.landmarks import Detail, Group, Landmarks
 
@@ -63,11 +63,10 @@ def read(path: Path, name: str) -> list[Landmarks]:
     if any(scaled) and not all(scaled):
         start = next(record.line for record in records if record.expected and "SCALE" not in record.fields)
         raise InputError(f"the specimen on line {start} has no SCALE= and others do, so their units would differ")
-    names = [name] if len(records) == 1 else [f"{name} {k + 1}" for k in range(len(records))]
-    return [_specimen(record, default) for record, default in zip(records, names, strict=True)]
+    return list(map(_specimen, records))
 
 
-def _specimen(record: _Record, default_name: str) -> Landmarks:
+def _specimen(record: _Record) -> Landmarks:
     if len(record.rows) != record.expected:
         raise InputError(
             f"is truncated or damaged: the specimen on line {record.line} declares {record.expected:,} points "
@@ -77,11 +76,7 @@ def _specimen(record: _Record, default_name: str) -> Landmarks:
     for line, row in record.rows.items():
         if len(row) != width or width not in (2, 3):
             raise InputError(f"line {line} has {len(row)} coordinates; all of a specimen's points need 2, or all 3")
-    # TPS has no thousands separators, so a comma is always a decimal mark.
-    cells = [cell.replace(",", ".") for row in record.rows.values() for cell in row]
-    points = np.zeros((len(record.rows), 3))
-    points[:, :width] = parse_numbers(cells, ".", np.repeat(list(record.rows), width).tolist()).reshape(-1, width)
-    points[:, :width] = without_placeholders(points[:, :width])
+    points = parse_points([(line, cell) for line, row in record.rows.items() for cell in row], width)
     skipped = (points[:, :2] == -1).all(axis=1)
     if "IMAGE" in record.fields and width == 2 and not (points[~skipped] < 0).any():
         points[skipped] = np.nan  # How tpsDig marks a missing landmark among an image's pixels.
@@ -93,7 +88,7 @@ def _specimen(record: _Record, default_name: str) -> Landmarks:
     identity, image = record.fields.get("ID", ""), PureWindowsPath(record.fields.get("IMAGE", "")).stem
     title = record.fields.get("NAME") or image
     name = title if title and (not identity or identity.isdecimal()) else identity
-    return Landmarks.from_rows(None, points * scale, None, name or default_name, record.details)
+    return Landmarks.from_rows(None, points * scale, None, name, record.details)
 
 
 def write(specimens: Sequence[Landmarks], path: Path) -> None:

@@ -1,4 +1,4 @@
-"""VTK, VTP and VTU files. VTK's readers crash on some damaged files, so they run in child processes that are reused.
+"""VTK, VTP, VTU and VRML files. VTK's readers crash on some damaged files, so they run in reused child processes.
 
 The children come from `subprocess`: `multiprocessing` would import the caller's script again, and allows a daemonic
 worker no children.
@@ -104,7 +104,10 @@ def _take_child() -> _Child:
 
 def read(path: Path, progress: Progress) -> Mesh:
     head = read_head(path, 1 << 16)
-    if not re.search(rb"# vtk DataFile|<VTKFile", head[:1024], re.IGNORECASE):
+    if path.suffix.lower() in (".wrl", ".vrml"):
+        if not head.startswith(b"#VRML V2"):
+            raise InputError("is not VRML 2; if it is VRML 1, open it in FreeCAD and export it as STL")
+    elif not re.search(rb"# vtk DataFile|<VTKFile", head[:1024], re.IGNORECASE):
         raise InputError("is not a VTK file: it does not begin as one")
     for what, count in COUNT.findall(head):
         check_size(**{"vertices" if b"POINTS" in what.upper() else "triangles": int(count)})

@@ -11,13 +11,14 @@ from vtkmodules import vtkCommonCore as core
 from vtkmodules import vtkCommonDataModel as model
 from vtkmodules import vtkIOLegacy, vtkIOXML
 from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
-from vtkmodules.vtkFiltersCore import vtkAppendFilter
+from vtkmodules.vtkCommonTransforms import vtkTransform
+from vtkmodules.vtkFiltersCore import vtkAppendFilter, vtkAppendPolyData
 from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.cells import NO_CELLS, build_mesh, joined, lossless_floats, strip_triangles
 from homolog.engine.formats.text import count_in, read_ascii, read_head, tagged_convention
-from homolog.engine.shapes.mesh import NORMALS, Arrays, Cells, Mesh, check_indices, colours_of
+from homolog.engine.shapes.mesh import NORMALS, UNIT, Arrays, Cells, Mesh, check_indices, colours_of
 
 ORIGINAL_IDS = "homolog-original-ids"
 TEXT_ENCODING = re.compile(rb"(?i)[\r\n]ASCII\s+DATASET|format=\"ascii\"")
@@ -30,6 +31,10 @@ def read_unguarded(path: Path) -> Mesh:
     complaints = core.vtkStringOutputWindow()
     core.vtkOutputWindow.SetInstance(complaints)
     head = read_head(path)
+    if head.startswith(b"#VRML"):
+        scene = _import_vrml(path)
+        _refuse_on(complaints.GetOutput())
+        return mesh_from_dataset(scene)
     reader: Any
     if b"<VTKFile" in head or b"<?xml" in head:
         reader = vtkIOXML.vtkXMLUnstructuredGridReader() if b"Unstructured" in head else vtkIOXML.vtkXMLPolyDataReader()
@@ -44,12 +49,39 @@ def read_unguarded(path: Path) -> Mesh:
     else:
         reader.SetFileName(str(path))
     reader.Update()
-    for complaint in (complaints.GetOutput() or "").split("\n\n"):
+    _refuse_on(complaints.GetOutput())
+    mesh = mesh_from_dataset(reader.GetOutputDataObject(0))
+    return replace(mesh, convention="RAS") if tagged_convention(head) == "RAS" else mesh
+
+
+def _refuse_on(complaints: str | None) -> None:
+    for complaint in (complaints or "").split("\n\n"):
         if re.search("error|unexpected|unsupported|unable", complaint, re.IGNORECASE):
             cause = re.sub(r"^.*?line \d+\s*(vtk\w+ \(\w+\): )?", "", complaint.strip(), count=1, flags=re.DOTALL)
             raise InputError(f"is truncated or damaged; VTK says: {' '.join(cause.split())[:160]}")
-    mesh = mesh_from_dataset(reader.GetOutputDataObject(0))
-    return replace(mesh, convention="RAS") if tagged_convention(head) == "RAS" else mesh
+
+
+def _import_vrml(path: Path) -> Any:
+    """Every shape of the scene, where its transforms put it."""
+    from vtkmodules.vtkFiltersGeneral import vtkTransformFilter
+    from vtkmodules.vtkIOImport import vtkVRMLImporter
+
+    importer, whole = vtkVRMLImporter(), vtkAppendPolyData()
+    importer.SetFileName(str(path))
+    importer.Update()
+    for actor in importer.GetRenderer().GetActors():
+        if actor.GetMapper():
+            actor.GetMapper().Update()
+            transform, placed = vtkTransform(), vtkTransformFilter()
+            transform.SetMatrix(actor.GetMatrix())
+            placed.SetTransform(transform)
+            placed.SetInputData(actor.GetMapper().GetInput())
+            placed.Update()
+            whole.AddInputData(placed.GetOutput())
+    if not whole.GetTotalNumberOfInputConnections():
+        raise InputError("is damaged, or holds no shape")
+    whole.Update()
+    return whole.GetOutput()
 
 
 def _doubled(declaration: re.Match[bytes]) -> bytes:
@@ -190,7 +222,9 @@ def write(mesh: Mesh, path: Path) -> None:
         writer.SetDataModeToBinary()
         writer.SetCompressionLevel(1)
     if suffix == ".vtu":
-        if mesh.convention == "LPS":  # It goes without saying, and meshio refuses a file that holds any text.
+        for name in (UNIT, *(name for name in mesh.field_data if name.startswith("gifti_"))):
+            dataset.GetFieldData().RemoveArray(name)  # meshio refuses a file that holds any text.
+        if mesh.convention == "LPS":
             dataset.GetFieldData().RemoveArray("SPACE")
         as_grid = vtkAppendFilter()
         as_grid.AddInputData(dataset)

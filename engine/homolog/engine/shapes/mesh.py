@@ -87,8 +87,9 @@ class Mesh:
     @property
     def scanner_offset(self) -> Floats:
         """What takes these vertices to their scanner's coordinates: FreeSurfer's c_ras, and otherwise zero."""
-        offset = self.field_data.get(FREESURFER_FIELDS + "cras", np.zeros(3)).astype(np.float64)
-        return offset if self.convention == "RAS" else np.zeros(3)
+        fields = self.field_data
+        offset = next((fields[prefix + "cras"] for prefix in FRAME_FIELDS if prefix + "cras" in fields), np.zeros(3))
+        return offset.astype(np.float64) if self.convention == "RAS" else np.zeros(3)
 
     def turned_over(self) -> "Mesh":
         """With every face wound the other way."""

@@ -99,7 +99,7 @@ def _choose(a: Sequence[str], b: Sequence[str], by_label: Indices, misfit: Calla
 
 def _by_label(a: Sequence[str], b: Sequence[str]) -> Indices:
     """The row in `b` of each label of `a`, or -1. A label that comes several times pairs in the order of its rows."""
-    spellings: tuple[Callable[[str], Hashable], ...] = (_loose, str.casefold, str)
+    spellings: tuple[Callable[[str], Hashable], ...] = (loose_spelling, str.casefold, str)
     spell = next(each for each in spellings if all(len({*map(each, side)}) == len({*side}) for side in (a, b)))
     rows_of: dict[Hashable, list[int]] = {}
     for row, label in enumerate(b):
@@ -109,8 +109,8 @@ def _by_label(a: Sequence[str], b: Sequence[str]) -> Indices:
     return np.array([next(waiting.get(spell(label), iter(())), -1) for label in a], np.int64)
 
 
-def _loose(label: str) -> tuple[str | int, ...]:
-    """Without case, separators or leading zeros."""
+def loose_spelling(label: str) -> tuple[str | int, ...]:
+    """A name without case, separators or leading zeros."""
     parts = re.split(r"(\d{1,9})", unicodedata.normalize("NFKC", label).casefold())
     return tuple(int(part) if k % 2 else SEPARATORS.sub("", part) for k, part in enumerate(parts))
 
