@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from homolog.engine.shapes.shape import Shape
     from homolog.engine.signatures.encoding import signature
     from homolog.engine.signatures.library import Library
-    from homolog.engine.signatures.search import find_neighbours, rerank
+    from homolog.engine.signatures.poses import rerank
+    from homolog.engine.signatures.search import find_neighbours
     from homolog.engine.signatures.settings import SearchSettings
 
 _HOMES = {
@@ -51,7 +52,8 @@ _HOMES = {
     "shapes.shape": ("Shape",),
     "signatures.encoding": ("signature",),
     "signatures.library": ("Library",),
-    "signatures.search": ("find_neighbours", "rerank"),
+    "signatures.poses": ("rerank",),
+    "signatures.search": ("find_neighbours",),
     "signatures.settings": ("SearchSettings",),
 }
 __all__ = [

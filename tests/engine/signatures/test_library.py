@@ -12,7 +12,8 @@ from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import save
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.library import AddReport, Library
-from homolog.engine.signatures.search import find_neighbours, rerank
+from homolog.engine.signatures.poses import for_poses, rerank, same_pose_first
+from homolog.engine.signatures.search import find_neighbours
 from homolog.engine.signatures.settings import SearchSettings
 from homolog.engine.signatures.training.augmentation import turned
 from homolog.resources import SAMPLES
@@ -173,3 +174,11 @@ def test_reranking_puts_the_same_pose_first_and_a_lost_file_last(sample, tmp_pat
     reranked = rerank(query, replace(found, neighbours=(lost, *found.neighbours)))
     assert names(reranked) == ["body-01-seated", "body-03-arms-out", "lost"]
     assert "lost.ply" in reranked.notes[0]
+
+
+def test_the_same_pose_is_found_below_the_listed_neighbours(sample):
+    query, settings = turned(sample("body-03-seated"), np.random.default_rng(0), 10), SearchSettings(k=1, samples=False)
+    others = list(map(sample, ("body-03-arms-out", "body-03-running", "body-01-running", "body-01-seated")))
+    assert names(find_neighbours(query, settings, loaded=others))[0].startswith("body-03")
+    found = find_neighbours(query, for_poses(settings), loaded=others)
+    assert names(same_pose_first(query, found, settings)) == ["body-01-seated"]

@@ -17,7 +17,7 @@ from homolog.engine.descriptors.histograms import BINS
 from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import save
 from homolog.engine.signatures.encoders.models import open_model, save_model
-from homolog.engine.signatures.encoders.networks import build_network
+from homolog.engine.signatures.encoders.networks import build_network, max_pooled, shared_mlp
 from homolog.engine.signatures.encoding import signature
 from homolog.engine.signatures.settings import Architecture, Loss, Normalisation, TrainingSettings
 from homolog.engine.signatures.training.checkpoints import Checkpoint
@@ -202,3 +202,13 @@ def test_optimisers_work_on_python_3_11_0rc1():
         "from homolog.engine.signatures.training.loop import adamw; adamw(torch.nn.Linear(1, 1)).step()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_quick_max_pool_has_the_plain_ones_values_and_gradients():
+    torch.manual_seed(0)
+    shared, rows = shared_mlp([3, 8, 16, 32], "none"), torch.randn(11, 50, 3)
+    quick, plain = max_pooled(shared, rows), shared(rows).amax(dim=1)
+    torch.testing.assert_close(quick, plain)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.square().sum(), [*shared.parameters()]) for each in (quick, plain))
+    )

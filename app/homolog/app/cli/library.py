@@ -42,7 +42,9 @@ def add(
 
 
 @library.command("list")
-def list_entries(database: Database = None, as_json: Json = False) -> None:
+def list_entries(
+    database: Database = None, seed: Seed = DEFAULT_SEED, device: DeviceOption = "auto", as_json: Json = False
+) -> None:
     """List the entries. One whose file has gone is stale: it cannot be indexed again for another model."""
     from homolog.engine.signatures.library import Library
 
@@ -52,7 +54,13 @@ def list_entries(database: Database = None, as_json: Json = False) -> None:
 
 
 @library.command("remove")
-def remove(paths: Paths, database: Database = None, as_json: Json = False) -> None:
+def remove(
+    paths: Paths,
+    database: Database = None,
+    seed: Seed = DEFAULT_SEED,
+    device: DeviceOption = "auto",
+    as_json: Json = False,
+) -> None:
     """Forget files, or all under a folder. The files themselves are left alone."""
     from homolog.engine.signatures.library import Library
 
@@ -69,26 +77,23 @@ def search(
     database: Database = None,
     model: ModelOption = DEFAULT_MODEL,
     match_size: Annotated[bool, typer.Option("--match-size", help="Count true size too.")] = False,
-    by_distance: Annotated[bool, typer.Option("--rerank", help="Order by distance after alignment.")] = False,
+    by_distance: Annotated[bool, typer.Option("--rerank", help="List the same pose first.")] = False,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
     as_json: Json = False,
 ) -> None:
     """List the entries most like a shape."""
     from homolog.engine.signatures.library import Library
+    from homolog.engine.signatures.poses import for_poses, same_pose_first
 
-    settings, shelf = (
-        SearchSettings(k=k, model=model, match_size=match_size, seed=seed, device=device),
-        Library(database),
-    )
+    settings = SearchSettings(k=k, model=model, match_size=match_size, seed=seed, device=device)
+    shelf = Library(database)
     if not shelf.path.exists():
         raise InputError(f"{shelf.path}: there is no library here yet; make one with `homolog library add`")
     with progress_bar() as progress:
-        found = shelf.search(file, settings, progress=progress)
+        found = shelf.search(file, for_poses(settings) if by_distance else settings, progress=progress)
         if by_distance:
-            from homolog.engine.signatures.search import rerank
-
-            found = rerank(file, found, settings, progress=progress)
+            found = same_pose_first(file, found, settings, progress=progress)
     neighbours = [
         {"path": str(each.path), "similarity": each.similarity, "close": each.close}
         | ({"distance": each.distance} if by_distance else {})

@@ -60,7 +60,7 @@ class Searching(Service):
         assert found is not None
 
         def work(job: Job) -> tuple[Neighbours, int | None]:
-            from homolog.engine.signatures.search import rerank
+            from homolog.engine.signatures.poses import rerank
 
             return rerank(item.shape, found, settings, progress=job), self.library_size
 

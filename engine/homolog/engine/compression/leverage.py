@@ -15,6 +15,7 @@ from homolog.engine.shapes.spatial import spatial_order
 _BLOCK = 1_000
 _RIDGE = 0.1
 _BLOCKS = 3
+_COLUMNS_AT_ONCE = 250
 _ROWS_AT_ONCE = 4_096
 
 
@@ -46,7 +47,10 @@ def block_scores(points: Tensor, sigma: float, random: np.random.Generator) -> T
     scores = []
     for block in members.split(size, 1):
         factor = torch.linalg.cholesky(gram(block.double(), block.double(), sigma).float() + _RIDGE * identity)
-        scores.append(1 - _RIDGE * torch.linalg.solve_triangular(factor, identity, upper=False).square().sum(0))
+        for first in range(0, size, _COLUMNS_AT_ONCE):  # The inverse is triangular too, so its zeros are passed over.
+            columns = identity[first:, first : first + _COLUMNS_AT_ONCE]
+            inverse = torch.linalg.solve_triangular(factor[first:, first:], columns, upper=False)
+            scores.append(1 - _RIDGE * inverse.square().sum(0))
     return torch.cat(scores)[KDTree(as_rows(members)).query(as_rows(points))[1]].clamp(min=1e-6)
 
 

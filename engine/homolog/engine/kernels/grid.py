@@ -11,7 +11,7 @@ from torch import Tensor
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
 from homolog.engine.kernels.back_ends import grid_back_end
-from homolog.engine.kernels.jets import GROUP, Comparison, Field, Source, pull_back
+from homolog.engine.kernels.jets import GROUP, Comparison, Field, Source, evaluate, pull_back
 from homolog.engine.progress import Progress
 
 
@@ -65,11 +65,13 @@ class GridSum:
         return compare
 
     def squared_norm(self, points: Tensor, weights: Tensor, progress: Progress) -> float:
-        total = 0.0
-        for first in range(0, len(weights), GROUP):  # A group at a time bounds the memory.
-            progress(first / len(weights), "Summing")
-            grid = self._spread([(points, weights[None, first : first + GROUP])])
-            total += float(self._blur(grid.clone()).flatten() @ grid.flatten())
+        total, grid = 0.0, None
+        for number, group in enumerate(
+            weights.split(GROUP) if len(weights) else ()
+        ):  # A group at a time, on one grid, bounds the memory.
+            progress(number * GROUP / len(weights), "Summing")
+            grid = self._blur(self._spread([(points, group[None])], None if grid is None else grid.zero_()))
+            total += float((evaluate(self._gatherer(grid), points, len(group))[0] * group).sum())
         return total
 
     def _spread(self, sources: Sequence[Source], grid: Tensor | None = None) -> Tensor:

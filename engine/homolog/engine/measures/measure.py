@@ -72,7 +72,13 @@ def squared_norm(
         squared = max(summation.squared_norm(measure.centres, weights, progress), 0.0)
         if isinstance(summation, DirectSum) or cells >= _MOST_CELLS or not scale:
             return squared
-        needed = (_ALIASING**2 / (2 * tolerance * max(squared / scale, RESOLUTION**2))) ** (1 / 8)
+        needed = _cells_for(squared / scale, tolerance)
         if cells >= needed:
             return squared
-        cells = min(1.5 * needed, _MOST_CELLS)
+        # What was found may be partly noise, or nothing else.
+        surely_enough = 1.02 * _cells_for(squared / scale - (_ALIASING / cells**4) ** 2, tolerance)
+        cells = min(surely_enough, 1.5 * needed, _MOST_CELLS)
+
+
+def _cells_for(share: float, tolerance: float) -> float:
+    return float((_ALIASING**2 / (2 * tolerance * max(share, RESOLUTION**2))) ** (1 / 8))

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from homolog.engine.errors import HomologError, InputError
-from homolog.engine.formats import ShapeLike, as_shape, load, stem_of
+from homolog.engine.formats import ShapeLike, as_shape, stem_of
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.encoders.models import Model, open_model
@@ -69,26 +69,6 @@ def find_neighbours(
             found.append(each)
     best = sorted(found, key=lambda each: -each.similarity)[: settings.k]
     return Neighbours(tuple(map(_with_thumbnail, best)), model.threshold, tuple(notes))
-
-
-def rerank(
-    query: ShapeLike, found: Neighbours, settings: SearchSettings = DEFAULT_SEARCH, *, progress: Progress = silent
-) -> Neighbours:
-    """Order `found` by compressed normal-cycle distance after alignment, which puts the same pose first."""
-    from homolog.engine.registration.comparison import aligned_distance
-
-    shape, compared, failed, notes = as_shape(query), [], [], list(found.notes)
-    for number, each in enumerate(found.neighbours):
-        progress(number / len(found.neighbours), f"Comparing with {each.name}")
-        try:
-            other = each.shape or load(each.path or each.name)
-            distance = aligned_distance(other, shape, seed=settings.seed, device=settings.device)
-            compared.append(replace(each, distance=distance))
-        except InputError as error:
-            failed.append(each)
-            notes.append(f"Not compared, and listed last: {error}")
-    compared.sort(key=lambda each: each.distance or 0)
-    return Neighbours((*compared, *failed), found.threshold, tuple(notes))
 
 
 def _memory(shape: Shape) -> _Remembered:

@@ -14,6 +14,7 @@ from homolog.engine.signatures.settings import Architecture
 
 POINTS = 1_035
 ANCHORS = 512
+HALF_TURNS = ((1.0, 1.0, 1.0), (1.0, -1.0, -1.0), (-1.0, 1.0, -1.0), (-1.0, -1.0, 1.0))
 
 
 class Prepared(NamedTuple):

@@ -3,14 +3,15 @@
 import math
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from homolog.engine.descriptors.histograms import BINS, LEVELS
+from homolog.engine.signatures.encoders.inputs import HALF_TURNS
 from homolog.engine.signatures.settings import Architecture, Normalisation
 
-_HALF_TURNS = ((1.0, 1.0, 1.0), (1.0, -1.0, -1.0), (-1.0, 1.0, -1.0), (-1.0, -1.0, 1.0))
 _SURELY_RIGID = 2.5
 """In log odds."""
 _MOST_DETAIL = 0.8
@@ -57,12 +58,12 @@ class PointNet(Network):
 
     def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
         if self.architecture.pca:
-            flips = torch.tensor(_HALF_TURNS)[torch.randint(4, (len(rows), 1), generator=random)]
+            flips = torch.tensor(HALF_TURNS)[torch.randint(4, (len(rows), 1), generator=random)]
             return rows * flips.to(rows.device)
         return rows @ random_rotations(len(rows), random).to(rows.device) if rotate else rows
 
     def encode(self, rows: Tensor) -> Tensor:
-        flips = rows.new_tensor(_HALF_TURNS if self.architecture.pca else _HALF_TURNS[:1])
+        flips = rows.new_tensor(HALF_TURNS if self.architecture.pca else HALF_TURNS[:1])
         return functional.normalize(torch.stack([self(rows * flip) for flip in flips]).sum(dim=0), dim=-1)
 
 
@@ -150,8 +151,17 @@ def shared_mlp(sizes: list[int], normalisation: Normalisation) -> nn.Sequential:
 
 def max_pooled(shared: nn.Sequential, rows: Tensor) -> Tensor:
     """Each channel's largest value. The last ReLU commutes with the maximum, and costs far less after it."""
-    pooled: Tensor = shared[:-1](rows).max(dim=1).values.relu()
-    return pooled
+    early, last = shared[:-2], shared[-2]
+    if rows.is_cuda or not isinstance(last, nn.Linear):  # Normalisation ties every row to the result.
+        pooled: Tensor = shared[:-1](rows).max(dim=1).values.relu()
+        return pooled
+    # Only each channel's winning row has a gradient. One example's scores stay in the cache, and numpy finds their
+    # largest many times faster than torch.
+    with torch.no_grad():
+        scores = (last.weight @ features.T for part in rows.split(8) for features in early(part))
+        winners = torch.from_numpy(np.array([each.numpy().argmax(axis=1) for each in scores]))
+    features = early(rows.gather(1, winners[..., None].expand(-1, -1, rows.shape[2])))
+    return ((features * last.weight).sum(dim=2) + last.bias).relu()
 
 
 def random_rotations(count: int, random: torch.Generator) -> Tensor:
