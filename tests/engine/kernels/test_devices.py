@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,6 +24,10 @@ from homolog.engine import (
 from homolog.engine.compiled import in_helper_thread, run_together
 from homolog.engine.kernels import devices, replay, trial
 from homolog.engine.kernels.devices import choose_device, guarded
+from homolog.engine.signatures.encoders.models import open_model
+from homolog.engine.signatures.settings import Architecture, TrainingSettings
+from homolog.engine.signatures.training.datasets import Item
+from homolog.engine.signatures.training.fitting import train_model
 from tests.gpu_checks import BRIEF, SOURCE, TARGET
 from tests.pretend_gpu import pretend_gpu
 from tests.shapes import pebble
@@ -67,7 +72,6 @@ def test_a_fit_is_done_again_on_the_cpu_and_the_user_is_told_once(card, caplog, 
     assert "\n" not in notice
 
 
-@pytest.mark.xfail(reason="Warp keeps one flow for every device", raises=RuntimeError)
 def test_a_warp_that_was_fitted_on_a_card_outlives_it(card):
     result = register(SOURCE, TARGET, BRIEFER)
     assert not replay._graphs
@@ -87,6 +91,16 @@ def test_a_warp_that_was_fitted_on_a_card_outlives_it(card):
 def test_other_work_survives_a_fault_too(card, caplog, work):
     card.fail(FAULTS["KeOps"], 5)
     np.testing.assert_array_equal(work("auto"), work("cpu"))
+    assert len(caplog.messages) == 1
+
+
+def test_training_ends_on_the_cpu_if_the_card_fails(card, caplog, tmp_path):
+    items = [Item(str(bend), clip, clip, partial(pebble, 200, bend)) for bend in (0, 0.3) for clip in "ab"]
+    architecture, settings = Architecture(encoder="pointnet", width=0.05), TrainingSettings(steps=4)
+    card.fail(FAULTS["cuBLAS"], 400)
+    for device in ("cuda", "cpu"):
+        train_model(items, tmp_path / device, architecture, replace(settings, device=device), copies=0)
+    assert open_model(tmp_path / "cuda", "cpu").fingerprint == open_model(tmp_path / "cpu", "cpu").fingerprint
     assert len(caplog.messages) == 1
 
 

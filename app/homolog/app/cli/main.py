@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+import threading
 
 import typer
 
@@ -52,16 +53,29 @@ def rest_idle_threads() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     rest_idle_threads()
+    succeeded = threading.Event()
     if arguments is None:
         arguments = sys.argv[1:]
         # Importing torch makes objects that live to the end; sweeping them, then and at exit, takes half a second.
         gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+        atexit.register(_leave, succeeded)
     names = {command.name for command in app.registered_commands} | {group.name for group in app.registered_groups}
     if not arguments or arguments[0] not in {*names, "--help"}:
         arguments = ["open", *arguments]
     try:
-        sys.exit(app(arguments, prog_name="homolog", standalone_mode=False) or 0)
+        status = app(arguments, prog_name="homolog", standalone_mode=False) or 0
     except (HomologError, typer.TyperException, OSError, MemoryError) as error:
         print("homolog:", *explain(error).splitlines(), file=sys.stderr)
-        sys.exit(2)
+        status = 2
+    if not status:
+        succeeded.set()
+    sys.exit(status)
+
+
+def _leave(succeeded: threading.Event) -> None:
+    """Runs after the libraries' own exit handlers, and spares the wait while torch takes itself apart."""
+    gc.freeze()
+    if succeeded.is_set() and "PySide6" not in sys.modules:  # Qt saves its settings as it is taken apart.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
