@@ -6,17 +6,27 @@ from typing import Annotated
 import typer
 
 from homolog.app.cli.common import Json, emit, progress_bar
+from homolog.app.cli.segments import Labels, Threshold, describe
 
 
 def info(
-    file: Annotated[Path, typer.Argument(help="A mesh, curve, cloud or landmark file.")], as_json: Json = False
+    file: Annotated[Path, typer.Argument(help="A mesh, curve, cloud, landmark file or segmentation.")],
+    labels: Labels = None,
+    threshold: Threshold = None,
+    as_json: Json = False,
 ) -> None:
     """Describe a shape after repair: its size, its principal axes, and what was repaired."""
     from homolog.engine import formats
     from homolog.engine.shapes.axes import principal_axes
 
+    choice, parts = formats.SegmentChoice.of(labels, threshold), {}
     with progress_bar() as progress:
-        shape = formats.load(file, progress=progress)
+        if formats.is_volume(file):
+            segmentation = formats.read_segmentation(file, choice, progress)
+            shape = segmentation.shape(segmentation.chosen(choice, each=True), progress)
+            parts = {"parts": list(map(describe, segmentation.segments))}
+        else:
+            shape = formats.load(file, progress=progress)
     axes = principal_axes(shape)
     description = {
         "kind": shape.kind,
@@ -31,7 +41,9 @@ def info(
         "variances": axes.variances.tolist(),
         "ambiguous_axes": axes.ambiguous,
         "convention": shape.original.convention,
+        "unit": shape.original.unit or None,
         "repairs": list(shape.repairs),
+        **parts,
     }
     if formats.is_landmark_file(file):
         specimens = formats.load_specimens(file)

@@ -15,6 +15,7 @@ from homolog.app.cli.library import library
 from homolog.app.cli.measuring import compress, distance
 from homolog.app.cli.populations import atlas, batch, example
 from homolog.app.cli.registering import register, warp
+from homolog.app.cli.segments import extract
 from homolog.app.cli.signature import signature
 from homolog.app.cli.train import evaluate, train
 from homolog.app.cli.window import demo, open_files, render
@@ -32,6 +33,7 @@ app.command("demo")(demo)
 app.command("render")(render)
 app.command("doctor")(doctor)
 app.command("info")(info)
+app.command("extract")(extract)
 app.command("distance")(distance)
 app.command("compress")(compress)
 app.command("register")(register)

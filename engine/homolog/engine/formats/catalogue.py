@@ -71,6 +71,13 @@ LANDMARKS = Format(
 VTK = Format(
     "VTK", "vtk", (".vtk", ".vtp", ".vtu"), ALL_KINDS, rb"# vtk DataFile|(<\?xml[^>]*>\s*)?<VTKFile", "vtk_data"
 )
+VOLUMES = (
+    Format("NIfTI", "nifti", (".nii", ".nii.gz"), (), rb"(?s).{344}n\+1\0"),
+    Format("MGH", "nifti", (".mgz", ".mgh"), ()),
+    Format("NRRD", "nrrd", (".nrrd", ".seg.nrrd", ".nhdr", ".seg.nhdr"), (), rb"NRRD000"),
+    Format("MetaImage", "metaimage", (".mha", ".mhd"), ()),
+)
+"""Their modules have `open_volume(path)` in place of `read`."""
 FORMATS = (
     Format("PLY", "ply", (".ply",), ALL_KINDS, rb"ply\s+(format|comment) ", "ply_writer"),
     Format("OBJ", "obj", (".obj",), ALL_KINDS, rb"(?s:.*)\nv +\S+ +\S+ +\S+\s+v "),
@@ -95,6 +102,7 @@ FORMATS = (
     Format("LAS", "las", (".las", ".laz"), (), rb"LASF"),
     Format("SWC", "swc", (".swc",), ("curve",), unit="\N{MICRO SIGN}m"),
     Format("NumPy", "archive", (".npz",), ALL_KINDS, shares_suffix=True),
+    *VOLUMES,
     POINT_TABLE,
     LANDMARKS,
 )
@@ -139,10 +147,15 @@ def named_format(path: PathLike) -> Format | None:
     return _BY_SUFFIX.get(suffix_of(Path(path).stem if is_gzipped(path) else path))
 
 
+def is_volume(path: PathLike) -> bool:
+    """Whether a file is named as a segmentation or a scan."""
+    return named_format(path) in VOLUMES and not is_gzipped(path)
+
+
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """The file itself, or for a gzipped one a temporary copy of its content under the same name less .gz."""
-    if not is_gzipped(path) or not named_format(path) or not path.is_file():
+    if not is_gzipped(path) or named_format(path) in (None, *VOLUMES) or not path.is_file():
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="homolog-") as folder:
@@ -163,13 +176,15 @@ def format_of(path: Path) -> Format:
     if path.exists() and not path.is_file():
         raise InputError("is a folder, not a file" if path.is_dir() else "is not an ordinary file")
     size = path.stat().st_size
-    if size > MAX_FILE_BYTES:
+    if size > MAX_FILE_BYTES and not is_volume(path):
         raise InputError(f"is {size / 2**30:.1f} GiB, above the limit of {MAX_FILE_BYTES >> 30} GiB")
     head = read_head(path)
     if size <= len(head) and not head.strip():
         raise InputError("is empty")
     named = named_format(path)
     actual = next((each for each in FORMATS if each.signature and re.match(each.signature, head)), None)
+    if named in VOLUMES and is_gzipped(path):
+        raise InputError("is a gzipped volume; unpack it first")
     if actual and suffix_of(path) in actual.also_under:
         return actual
     if named is None and actual is FREESURFER:  # Such files are named freely: lh.pial.T1, lh.sphere.reg.
@@ -197,9 +212,9 @@ def naming(path: PathLike) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(f"{path}: "):
-            raise
-        raise InputError(f"{path}: {error}") from error
+        if not str(error).startswith(f"{path}: "):
+            error.args = (f"{path}: {error}",)
+        raise
 
 
 @contextmanager

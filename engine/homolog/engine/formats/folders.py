@@ -11,6 +11,7 @@ from homolog.engine.formats.catalogue import (
     LANDMARKS,
     POINT_TABLE,
     is_gzipped,
+    is_volume,
     named_format,
     natural_order,
     reading,
@@ -34,7 +35,7 @@ class Found:
     shapes: list[Path] = field(default_factory=list)
     landmark_files: list[Path] = field(default_factory=list)
     unread: dict[Path, str] = field(default_factory=dict)
-    """Shapes in formats that Homolog does not read, each with what it is and how to convert it."""
+    """Shapes that are left out, each with the cause, such as a format that Homolog does not read."""
 
     @property
     def notes(self) -> list[str]:
@@ -60,8 +61,11 @@ def survey(paths: Iterable[PathLike]) -> Found:
             continue
         files = {file: _kind(file) for file in _files_under(path)}
         files |= dict.fromkeys(_bare_landmarks([file for file, kind in files.items() if kind == "shape"]), "landmarks")
+        meshes = {(file.parent, stem_of(file)) for file in files if files[file] == "shape" and not is_volume(file)}
         for file, kind in files.items():
-            if kind:
+            if is_volume(file) and (file.parent, stem_of(file)) in meshes:
+                unread[file] = "is a volume beside a mesh of the same name, which is taken in its place"
+            elif kind:
                 kinds.setdefault(file.resolve(), (file, kind))
             elif cause := _why_unread(file):
                 unread[file] = cause

@@ -34,11 +34,11 @@ from homolog.engine.formats.catalogue import (
     suffix_of,
     unpacked,
 )
-from homolog.engine.formats.point_table import LABEL, SPECIMEN, PointTable
+from homolog.engine.formats.point_table import SPECIMEN, PointTable
 from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.landmarks import Landmarks
-from homolog.engine.shapes.mesh import Mesh
+from homolog.engine.shapes.mesh import LABEL, Mesh
 from homolog.engine.shapes.pairing import loose_spelling
 from homolog.engine.shapes.placing import place_on
 from homolog.engine.shapes.shape import Shape

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homolog.engine.formats.point_columns import plain_name
-from homolog.engine.formats.point_table import LABEL, SPECIMEN, PointTable
+from homolog.engine.formats.point_table import SPECIMEN, PointTable
 from homolog.engine.formats.tables import write_rows
 from homolog.engine.shapes.landmarks import STATUSES, Detail, Group, Landmarks, Status
+from homolog.engine.shapes.mesh import LABEL
 
 NOT_SPECIMENS = {"status", "uncertainty", "description", "desc", "defined", "selected", "visible", "locked"}
 NOT_SPECIMENS |= {"group", "group type", "group number", "curve", "patch", "side", "type"}

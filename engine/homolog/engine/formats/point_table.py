@@ -23,9 +23,9 @@ from homolog.engine.formats.numerals import (
 from homolog.engine.formats.point_columns import Layout, find_layout, is_comment, plain_name
 from homolog.engine.formats.tables import SAMPLE_LINES, Row, cell_text, split_rows, write_rows
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import COLOURS, MAX_VERTICES, NORMALS, Convention, Mesh, check_size, colours_of
+from homolog.engine.shapes.mesh import COLOURS, LABEL, MAX_VERTICES, NORMALS, Convention, Mesh, check_size, colours_of
 
-LABEL, SPECIMEN = "label", "specimen"
+SPECIMEN = "specimen"
 COLOUR_NAMES = (("red", "green", "blue"), ("r", "g", "b"))
 NORMAL_NAMES = (("nx", "ny", "nz"), ("normal x", "normal y", "normal z"), ("normals 0", "normals 1", "normals 2"))
 TEXT_NAMES = ("description", "group", "group number")

@@ -15,6 +15,7 @@ from homolog.engine.formats.catalogue import (
     FORMATS,
     format_of,
     is_gzipped,
+    is_volume,
     named_format,
     naming,
     reading,
@@ -22,6 +23,7 @@ from homolog.engine.formats.catalogue import (
     unpacked,
 )
 from homolog.engine.formats.choice import NO_CHOICE, SegmentChoice
+from homolog.engine.formats.segmentations import load_volume
 from homolog.engine.formats.text import read_head
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.shapes.mesh import UNIT, Mesh
@@ -35,7 +37,12 @@ ShapeLike: TypeAlias = Union[Shape, PathLike, ArrayLike, tuple[ArrayLike, ArrayL
 
 
 def load(path: PathLike, choice: SegmentChoice = NO_CHOICE, *, progress: Progress = silent) -> Shape:
-    """Read and repair a mesh, a curve, a cloud or a landmark file. A bad file raises `InputError`."""
+    """Read and repair a mesh, a curve, a cloud, a landmark file, or the surface of a volume's chosen segments.
+
+    A bad file raises `InputError`.
+    """
+    if is_volume(path):
+        return load_volume(path, choice, progress)
     path = Path(path)
     message = f"Reading {path.name}"
     reported = portion(progress, 0, 0.8)

@@ -31,8 +31,9 @@ def estimate_surface(points: Floats) -> tuple[Floats, Floats]:
         rows = tree.indices[start : start + _CHUNK]
         neighbours[rows] = near = tree.query(points[rows], count)[1].reshape(-1, count)
         normals[rows], areas[rows] = _cells(points, near)
-    # A stray point has a huge cell, but stands for no surface.
-    return normals, np.minimum(areas, _MAX_AREA_RATIO * areas[neighbours[:, 1:]].sum(axis=1) / max(count - 1, 1))
+    # A stray point has a huge cell, but stands for no surface. Its neighbours may be strays too, hence the median.
+    typical = np.partition(areas[neighbours], count // 2, axis=1)[:, count // 2]
+    return normals, np.minimum(areas, _MAX_AREA_RATIO * typical)
 
 
 @kernel

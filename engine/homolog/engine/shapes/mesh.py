@@ -21,6 +21,8 @@ TEXTURE = "texcoord"
 """For each face, u and v at each of its corners."""
 COLOURS = {3: "RGB", 4: "RGBA"}
 """The names of the array of 8-bit colours, by its number of channels."""
+LABEL = "label"
+"""Of each point of a landmark file."""
 RADIUS = "radius"
 """Of a tree's branches, at each node."""
 UNIT = "length_unit"

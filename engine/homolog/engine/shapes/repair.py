@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 
 from homolog.engine.arrays import Floats, Indices, Mask
 from homolog.engine.errors import InputError
-from homolog.engine.shapes.mesh import Mesh, check_indices, check_size
+from homolog.engine.shapes.mesh import LABEL, Mesh, check_indices, check_size
+from homolog.engine.shapes.strays import FEWEST_POINTS, strays
 
 FAR = 1e30
 """Scanners mark a missed point with NaN, infinity or the largest float."""
 FLAT = 1e-12
 """A triangle this much thinner than it is long has no normal to speak of."""
+CRACK_OF_SIZE, CRACK_OF_EDGE = 4e-4, 0.04
+"""Across a crack, vertices are welded within a cube no wider than these shares of the shape and of an edge."""
 MIXER = 0x9E3779B97F4A7C15
 """An odd number with no pattern in its bits, for hashing."""
 BLOCK = 1 << 14
@@ -29,7 +32,7 @@ class Repaired(NamedTuple):
 
 
 def repair(mesh: Mesh) -> Repaired:
-    """Weld equal vertices and drop what has no geometry. What stays keeps its order and its winding."""
+    """Weld equal vertices, and drop what has no geometry or lies far off. What stays keeps its order and its winding."""
     vertices, triangles, segments = mesh.vertices, mesh.triangles, mesh.segments
     _check(mesh)
     repairs = list(mesh.notes)
@@ -58,6 +61,11 @@ def repair(mesh: Mesh) -> Repaired:
         report("Welded {}.", int(duplicate.sum()), "duplicate vertex", "duplicate vertices")
         triangles, segments, kept = welded[triangles], welded[segments], kept & ~duplicate
 
+    if (closing := _closing_cracks(vertices, triangles, kept)) is not None:
+        merged = closing != np.arange(len(vertices))
+        report("Welded {} that differed only by rounding.", int(merged.sum()), "vertex", "vertices")
+        triangles, kept = closing[triangles], kept & ~merged
+
     triangles = without(triangles, _flat(vertices, triangles), "Removed {}.", "zero-area triangle")
     triangles = without(triangles, _repeated(triangles), "Removed {}.", "duplicate triangle")
     segments = without(segments, segments[:, 0] == segments[:, 1], "Removed {}.", "zero-length segment")
@@ -73,6 +81,19 @@ def repair(mesh: Mesh) -> Repaired:
         kept = used
     elif not kept.any():
         raise InputError("every point has NaN or infinite coordinates")
+
+    far = "Set aside {} far from the rest."
+    if len(triangles) or len(segments):
+        cells = triangles if len(triangles) else segments
+        stray = strays(vertices, cells, kept)
+        kept[cells[stray]] = False
+        cells = without(cells, stray, far, "stray triangle" if len(triangles) else "stray segment")
+        triangles, segments = (cells, segments) if len(triangles) else (triangles, cells)
+    elif kept.sum() >= FEWEST_POINTS and not _are_labelled(mesh):
+        points = np.flatnonzero(kept)
+        stray = strays(vertices, points[:, None], kept)
+        kept[points[stray]] = False
+        report(far, int(stray.sum()), "stray point")
 
     origins = np.flatnonzero(kept)
     if len(origins) < len(vertices):
@@ -103,6 +124,39 @@ def _check(mesh: Mesh) -> None:
     check_size(vertices=len(mesh.vertices), triangles=len(mesh.triangles))
     check_indices(mesh.triangles, len(mesh.vertices), "face")
     check_indices(mesh.segments, len(mesh.vertices), "line")
+
+
+def _are_labelled(mesh: Mesh) -> bool:
+    return LABEL in mesh.point_data and mesh.point_data[LABEL].dtype.kind == "U"
+
+
+def _closing_cracks(vertices: Floats, triangles: Indices, kept: Mask) -> Indices | None:
+    """For each vertex, the one to weld it to, where rounding has parted the corners of neighbouring triangles."""
+    if not len(triangles) or 2 * np.count_nonzero(kept) <= len(triangles) + 4:  # A closed surface has no more.
+        return None
+    rim = np.flatnonzero(_on_rim(triangles, len(vertices)))
+    if not len(rim):
+        return None
+    sample = vertices[triangles[:: 1 + len(triangles) // 1000]]
+    edge = np.median(np.linalg.norm(sample[:, 1] - sample[:, 0], axis=1))
+    width = min(CRACK_OF_SIZE * np.ptp(sample, axis=(0, 1)).max(), CRACK_OF_EDGE * edge)
+    if not width:
+        return None
+    welded = np.arange(len(vertices))
+    for shift in (0, 0.25, 0.5, 0.75):  # Points within a quarter of the width share a cube in one of these grids.
+        welded[rim] = welded[rim][first_equal_vertices(np.floor(vertices[welded[rim]] / width + shift))]
+    left = len(rim) - np.count_nonzero(welded[rim] != rim)
+    # Merely to shorten a true rim is no repair.
+    return welded if left < len(rim) and _on_rim(welded[triangles], len(vertices)).sum() < left else None
+
+
+def _on_rim(triangles: Indices, count: int) -> Mask:
+    """Around any other vertex, each neighbour comes once before it and once after it."""
+    balance = np.zeros(count)
+    for own, after, before in (triangles.T[[k, k - 2, k - 1]] for k in range(3)):
+        balance += np.bincount(own, after - before, count)
+    on_rim: Mask = balance != 0
+    return on_rim
 
 
 def _flat(vertices: Floats, triangles: Indices) -> Mask:
