@@ -70,10 +70,10 @@ def _space(points: Any) -> dict[str, NDArray[Any]]:
 
 def write(mesh: Mesh, path: Path) -> None:
     fields = mesh.field_data
-    description, volume = (json.loads(fields[name][0]) if name in fields else {} for name in (DESCRIPTION, VOLUME))
+    description, volume = (json.loads(next(iter(fields.get(name, ())), "{}")) for name in (DESCRIPTION, VOLUME))
     system = None
     if CODES in fields and MATRIX in fields:
-        system = GiftiCoordSystem(*map(int, fields[CODES]), xform=fields[MATRIX].reshape(4, 4))
+        system = GiftiCoordSystem(int(fields[CODES][0]), int(fields[CODES][1]), fields[MATRIX].reshape(4, 4))
     points = single_precision(mesh.vertices)
     arrays = [
         GiftiDataArray(points, "pointset", coordsys=system, meta=description.get("points", {}) | volume),

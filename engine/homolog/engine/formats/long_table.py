@@ -72,7 +72,7 @@ def _spelled(value: Any) -> str:
 
 def _filled_down(column: NDArray[Any]) -> list[str]:
     """Spreadsheets often name a specimen on its first row only."""
-    return list(accumulate(map(_spelled, column), lambda above, own: own or above))
+    return list(accumulate([_spelled(value) for value in column], lambda above, own: own or above))
 
 
 def _in_equal_runs(values: list[str]) -> bool:

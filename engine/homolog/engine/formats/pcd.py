@@ -20,7 +20,7 @@ def read(path: Path, progress: Progress) -> Mesh:
     records = np.atleast_1d(PointCloud.from_path(path).pc_data)
     if len(records) < int(declared[1]):
         raise InputError(f"is truncated: it declares {int(declared[1]):,} points and holds {len(records):,}")
-    columns = {name: records[name].copy() for name in records.dtype.names if not name.startswith(("_", "#"))}
+    columns = {name: records[name].copy() for name in records.dtype.names or () if not name.startswith(("_", "#"))}
     vertices = np.column_stack([columns.pop(axis) for axis in "xyz"]).astype(np.float64)
     if "normal_z" in columns:
         columns[NORMALS] = np.column_stack([columns.pop(f"normal_{axis}") for axis in "xyz"])

@@ -1,6 +1,5 @@
 """A folder or a segmentation as one subject of named parts."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

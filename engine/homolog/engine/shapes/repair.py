@@ -16,7 +16,7 @@ FAR = 1e30
 FLAT = 1e-12
 """A triangle this much thinner than it is long has no normal to speak of."""
 CRACK_OF_SIZE, CRACK_OF_EDGE = 4e-4, 0.04
-"""Across a crack, vertices are welded within a cube no wider than these shares of the shape and of an edge."""
+"""Across a crack, vertices are welded within a cube no wider than these shares of the size and an edge."""
 MIXER = 0x9E3779B97F4A7C15
 """An odd number with no pattern in its bits, for hashing."""
 BLOCK = 1 << 14
