@@ -50,8 +50,8 @@ def main(
 
         from homolog.engine.signatures.encoders.models import save_model
         from homolog.engine.signatures.encoders.networks import LocalNet, build_network
-        from homolog.engine.signatures.training import train
         from homolog.engine.signatures.training.examples import Examples
+        from homolog.engine.signatures.training.siamese import train
         from recipes.finishing import finish
 
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,6 +1,7 @@
-"""The figures of docs/signatures.md.
+"""The figures of docs/model-card.md.
 
 python tests/benchmarks/signatures.py retrieval RIGS DATA    RIGS comes from `python -m recipes.export`
+python tests/benchmarks/signatures.py public SETS          SETS holds the remeshed `faust` and `tosca`
 python tests/benchmarks/signatures.py speed DATA
 """
 
@@ -11,6 +12,7 @@ import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from string import digits
 
 import numpy as np
 import pyvista
@@ -23,6 +25,8 @@ from homolog.engine.signatures.library import Library
 from homolog.engine.signatures.library.thumbnails import thumbnail
 from homolog.engine.signatures.settings import SearchSettings
 from homolog.engine.signatures.training.augmentation import as_cloud, cropped, noisy, turned
+from homolog.engine.signatures.training.datasets import Item, open_dataset
+from homolog.engine.signatures.training.evaluation import evaluate
 from homolog.engine.signatures.training.scores import folds_by, head_accuracy, retrieval
 from homolog.resources import sample_paths
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
@@ -128,6 +132,15 @@ def measure_retrieval(rigs: Path, data: Path, model: list[str] = ["local"]):  # 
         own = {name: np.array([row[number] for row in rows]) for name, rows in sets.items()}
         report_bodies(own, each.threshold)
         report_real(own, each.threshold)
+
+
+@app.command("public")
+def measure_public(sets: Path, model: list[str] = ["local", "pointnet"]):  # noqa: B006
+    files = sorted((sets / "tosca").glob("*.off"))
+    tosca = [Item(file.stem.rstrip(digits), file.stem, None, partial(load, file)) for file in files]
+    for name in model:
+        for title, items in (("FAUST", open_dataset(sets / "faust")), ("TOSCA", tosca)):
+            print(name, title, evaluate(items, open_model(name, "cpu")), flush=True)
 
 
 def median_seconds(work):

@@ -55,8 +55,8 @@ def _folders(path: Path) -> list[Item]:
 def _faust(path: Path) -> list[Item]:
     items = []
     for folder in (path, path / "registrations", path / "training" / "registrations"):
-        for file in sorted(folder.glob("tr_reg_*.ply")):
-            if number := re.fullmatch(r"tr_reg_(\d\d)(\d)", file.stem):
+        for file in sorted(folder.glob("tr_reg_*")):
+            if number := re.fullmatch(r"tr_reg_(\d\d)(\d)\.(ply|off)", file.name):  # The remeshed set is in OFF.
                 items.append(Item(number[1], number[2], number[2], partial(_load_named, file), file))
     return items
 
