@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from homolog.engine.comparison import Comparison, compare
     from homolog.engine.compression import Compression, Ranking, compress, rank_control_points
     from homolog.engine.errors import Cancelled, DeviceError, HomologError, InputError
     from homolog.engine.formats import as_shape, load, load_landmarks, save, save_landmarks
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from homolog.engine.signatures.settings import SearchSettings
 
 _HOMES = {
+    "comparison": ("Comparison", "compare"),
     "compression": ("Compression", "Ranking", "compress", "rank_control_points"),
     "errors": ("Cancelled", "DeviceError", "HomologError", "InputError"),
     "formats": ("as_shape", "load", "load_landmarks", "save", "save_landmarks"),
@@ -59,6 +61,7 @@ _HOMES = {
 __all__ = [
     "Atlas",
     "Cancelled",
+    "Comparison",
     "Compression",
     "CompressionSettings",
     "DeviceError",
@@ -83,6 +86,7 @@ __all__ = [
     "align",
     "as_shape",
     "build_atlas",
+    "compare",
     "compress",
     "distance",
     "find_neighbours",

@@ -6,12 +6,13 @@ import time
 
 import numpy as np
 from PIL import ImageColor, ImageQt
-from PySide6.QtCore import QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 LEFT = Qt.MouseButton.LeftButton
+NONE = Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 
 
@@ -114,9 +115,27 @@ class User:
     def click(self, x, y):
         QTest.mouseClick(self.window.viewport, LEFT, PLAIN, self.place(x, y))
 
-    def drag(self, start, end, button=LEFT):
-        QTest.mousePress(self.window.viewport, button, PLAIN, self.place(*start))
-        for point in np.linspace(start, end, 4)[1:]:
+    def where(self, point, side=0):
+        """The shares of the viewport's width and height at which one of its two views shows a point."""
+        viewport = self.window.viewport
+        viewport.pointer.view(QPointF())
+        position = viewport.pointer.position(viewport.scene.views[side], np.asarray(point, float))
+        return position.x() / viewport.width(), position.y() / viewport.height()
+
+    def hover(self, x, y):
+        """Gives the sheet that follows the pointer."""
+        viewport, place = self.window.viewport, QPointF(self.place(x, y))
+        move = QMouseEvent(QEvent.Type.MouseMove, place, viewport.mapToGlobal(place), NONE, NONE, PLAIN)
+        QApplication.sendEvent(viewport, move)
+        self.until(lambda: not viewport._hover.isActive())
+        return viewport.pointer.glass
+
+    def click_row(self, table, row):
+        QTest.mouseClick(table.viewport(), LEFT, PLAIN, table.visualRect(table.model().index(row, 0)).center())
+
+    def drag(self, start, end, button=LEFT, keys=PLAIN, via=()):
+        QTest.mousePress(self.window.viewport, button, keys, self.place(*start))
+        for point in [*via, end] if via else np.linspace(start, end, 4)[1:]:
             QTest.mouseMove(self.window.viewport, self.place(*point))
         QTest.mouseRelease(self.window.viewport, button, PLAIN, self.place(*end))
 

@@ -3,7 +3,8 @@ import pytest
 from PIL import Image, ImageSequence
 from PySide6.QtWidgets import QApplication
 
-from homolog.app.widgets.export_dialogs import AnimationDialog, ScreenshotDialog
+from homolog.app.scene.figures import Figure
+from homolog.app.widgets.export_dialogs import AnimationDialog, FigureDialog
 from homolog.engine.formats import load
 from tests.app.window.driver import changed_share
 
@@ -14,7 +15,7 @@ def test_a_screenshot_is_a_faithful_enlargement(registered, answers, tmp_path):
     view = user.view()
     answers.path = tmp_path / "large"
     user.do("export.screenshot")
-    dialog = user.window.findChild(ScreenshotDialog)
+    dialog = user.window.findChild(FigureDialog)
     for box, side in zip(dialog.sides, view.size, strict=True):
         box.setValue(3 * side)
     dialog.save.click()
@@ -25,7 +26,7 @@ def test_a_screenshot_is_a_faithful_enlargement(registered, answers, tmp_path):
     assert changed_share(view, user.view()) == 0
 
     answers.path = tmp_path / "clear.png"
-    user.window.exports.save_screenshot(view.size, transparent=True)
+    user.window.exports.save_figure(Figure(size=view.size, pixel_ratio=1, ground="transparent"))
     user.settle()
     clear = Image.open(answers.path)
     middle = view.width // 2 + 7, view.height // 2 + 7

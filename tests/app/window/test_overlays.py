@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from homolog.app.scene.colouring import legend, measure
 from homolog.app.state.document import ControlPoints, LiveFit
+from homolog.app.state.quantities import Colouring
 from homolog.app.state.session import load_session
+from homolog.app.state.viewing import Ruler, Section
 from homolog.engine.compression import Compression
 from tests.app.window.driver import changed_share
 
@@ -24,7 +25,12 @@ def overlays(document):
     bare = replace(document, aspect=SIZE[0] / SIZE[1]).with_view(landmarks=False, marker=False, scale_bar=False)
     alone = replace(bare.showing_only([egg.key]), selected=(egg.key,)).fitted()
     pair = alone.showing_only([egg.key, pear.key])
-    plain = bare.with_view(colouring="plain", time=0.5).fitted()
+    bare = bare.fitted()
+
+    def coloured(by):
+        return bare.with_items([result.key], colouring=Colouring(by))
+
+    plain = coloured("").with_view(time=0.5)
     start = plain.with_view(time=0)
     centres = egg.shape.vertices[::5]
     compression = Compression(centres, 1.2 + centres[:, [1]], 0.1, "normal-cycle", 1000, 0.1)
@@ -34,7 +40,12 @@ def overlays(document):
         **{mode: (alone.with_items([egg.key], mode=mode), alone) for mode in ("edges", "wireframe", "points")},
         **{name: (alone.with_view(**{name: True}), alone) for name in ("axes", "landmarks", "marker", "scale_bar")},
         **{name: (plain.with_view(**{name: True}), plain) for name in ("arrows", "grid")},
-        **{name: (plain.with_view(colouring=name), plain) for name in ("distance", "displacement", "area")},
+        **{
+            by: (coloured(by).with_view(time=0.5), plain) for by in ("distance", "displacement", "area_ratio", "strain")
+        },
+        "checkerboard": (coloured("checkerboard"), coloured("smooth")),
+        "section": (start.with_view(section=Section((0, 0, 0), (0, 0, 1))), start),
+        "ruler": (replace(alone, ruler=Ruler(False, ((0, -1, 0), (0, 1, 0)))), alone),
         "control_points": (points.with_view(control_points=True), alone),
         "sigma_ball": (replace(alone, sigma_ball=True), alone),
         "side_by_side": (pair.with_view(side_by_side=True).fitted(), pair),
@@ -61,11 +72,8 @@ def test_every_overlay_matches_its_stored_picture(user, stored_session):
 
 
 def test_change_of_area_counts_the_alignments_scale_only_when_asked(stored_session):
-    document = load_session(stored_session).with_view(colouring="area")
-    fit = document.result.fit
+    fit = load_session(stored_session).result.fit
     scale, start = fit.warp.alignment.scale, fit.draft_at(0)
     assert abs(scale - 1) > 0.1
-    for included, ratio, word in ((True, scale**2, "Includes"), (False, 1, "Leaves out")):
-        view = replace(document.view, include_scale=included)
-        np.testing.assert_allclose(2 ** measure(fit, start, view), ratio)
-        assert legend(fit, view).note.startswith(word)
+    for name, value in (("scaled_area_ratio", scale**2), ("area_ratio", 1), ("strain", 0)):
+        np.testing.assert_allclose(start.values(name), value, atol=1e-3)

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-from homolog.app.scene.compose import BALL_COLOUR, LANDMARK_COLOUR
+from homolog.app.scene.overlays import BALL_COLOUR, LANDMARK_COLOUR
 from homolog.app.scene.picture import AXIS_COLOURS
 from homolog.app.widgets.library import LibraryDialog
 from homolog.engine.formats import load_landmarks
@@ -82,8 +82,8 @@ def test_neighbours_are_ranked_previewed_and_exported(user, files, answers, tmp_
     tile = panel.gallery.visualItemRect(panel.gallery.item(1)).center()
     QTest.mouseClick(panel.gallery.viewport(), LEFT, PLAIN, tile)
     user.settle()
-    assert user.document.beside.name == found[1].name
-    assert share_of(user.view(), user.document.beside.colour) > 0.01
+    assert user.document.exhibit.beside.name == found[1].name
+    assert share_of(user.view(), user.document.exhibit.beside.colour) > 0.01
     answers.path = tmp_path / "neighbours.csv"
     user.do("export.neighbours")
     assert [row["name"] for row in rows_of(answers.path)] == [neighbour.name for neighbour in found]
@@ -134,7 +134,7 @@ def test_a_damaged_library_leaves_the_other_neighbours(user, files, home):
 
 def test_landmarks_are_placed_moved_labelled_and_exported(user, files, answers, tmp_path):
     user.drop(files.egg, files.pear)
-    user.do("view.side_by_side", "view.front", "landmarks.place")
+    user.do("view.side_by_side", "view.front", "tool.place")
     panel = user.window.tools.panels["Landmarks"]
     user.click(0.25, 0.4)
     user.click(0.25, 0.6)
@@ -167,20 +167,20 @@ def test_landmarks_are_placed_moved_labelled_and_exported(user, files, answers, 
 
     user.click(0.75, 0.4)
     assert user.document.target.landmarks.labels == ("tip",)
-    assert "1 pair" in panel.pairing.text()
+    assert "Paired 1 landmark" in panel.pairing.text()
     user.press("Del")
     assert (user.names, user.document.target.landmarks) == (["egg", "pear"], None)
     user.press("Esc")
-    assert not user.document.placing
+    assert user.document.tool is None
 
 
 @pytest.mark.parametrize("name", ["spiral", "cloud"])
 def test_a_landmark_lands_exactly_on_a_curve_or_a_cloud(user, files, name):
     user.drop(getattr(files, name))
-    user.do("landmarks.place")
+    user.do("tool.place")
     user.view()
     shape, view = user.document.current.shape, user.window.viewport.scene.views[0]
-    x, y = (view.project(shape.vertices[[100]])[0] + 2) / view.size
+    x, y = (view.lens.project(shape.vertices[[100]])[0] + 2) / view.lens.size
     user.click(x, 1 - y)
     assert distances_to(user.document.current.landmarks.points, shape)[0] < 1e-5
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from homolog.engine.formats import load, load_specimens, save, save_landmarks
-from tests.app.window.driver import LEFT, PLAIN, changed_share, pause, share_of
+from tests.app.window.driver import LEFT, PLAIN, changed_share, pause
 from tests.engine.populations.family import QUICK, marks_of, write_family
 from tests.engine.populations.test_atlas import STORED
 from tests.shapes import pebble
@@ -37,10 +37,11 @@ def test_a_batch_fills_a_sortable_table_whose_rows_show_their_specimens(user, an
     assert "z-broken.ply" in panel.fits.details.text()
     click_row(table, 1)
     user.settle()
-    assert (user.document.beside.name, user.document.result.fit.target.name) == ("s1", "s1")
-    assert share_of(user.view(), user.document.beside.colour) > 0.01
+    assert (user.document.exhibit.beside.name, user.document.result.fit.target.name) == ("s1", "s1")
+    assert user.window.banner.title.text() == "The template fitted to s1"
+    assert user.window.shapes.currentItem().text(1) == user.document.current.name == "template \N{RIGHTWARDS ARROW} s1"
     answers.path = tmp_path / "all.tps"
-    user.do("export.landmarks.tps", "population.keep")
+    user.do("export.landmarks.tps", "exhibit.keep")
     assert [specimen.name for specimen in load_specimens(answers.path)] == ["s0", "s1"]
     assert user.names == ["pebble", "s1", "template \N{RIGHTWARDS ARROW} s1"]
     assert (tmp_path / "shapes-batch" / "summary.csv").is_file()
@@ -64,7 +65,8 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
     place = scores.plot.mapFromScene(scores.plot.getViewBox().mapViewToScene(QPointF(*atlas.scores[1])))
     QTest.mouseClick(scores.plot.viewport(), LEFT, PLAIN, place)
     user.settle()
-    assert user.document.beside.name == panel.fits.table.currentItem().text(0) == "s1"
+    assert not user.told("error")
+    assert user.document.exhibit.beside.name == panel.fits.table.currentItem().text(0) == "s1"
 
     panel.tabs["Modes"].click()
     user.settle()
@@ -73,18 +75,18 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
     for slider, value in zip(panel.modes.sliders, (2.5, -1), strict=False):
         slider.box.setValue(value)
     user.settle()
-    assert np.allclose(user.document.spotlight.shape.vertices, atlas.shape_at([2.5, -1]).vertices)
+    assert np.allclose(user.document.exhibit.item.shape.vertices, atlas.shape_at([2.5, -1]).vertices)
     assert changed_share(before, user.view()) > 0.005
     answers.path = tmp_path / "posed.ply"
     user.do("export.mode_shape")
-    assert np.allclose(load(answers.path).vertices, user.document.spotlight.shape.vertices, atol=1e-4)
+    assert np.allclose(load(answers.path).vertices, user.document.exhibit.item.shape.vertices, atol=1e-4)
     monkeypatch.setattr("homolog.app.scene.pictures.FRAMES", 3)
     answers.path = tmp_path / "mode.gif"
     user.do("export.mode_animation")
     with Image.open(answers.path) as animation:
         assert animation.n_frames > 2
-    user.panel("Axes")
-    assert user.document.spotlight is None
+    user.do("exhibit.close")
+    assert user.document.exhibit is None
     assert not user.told("error")
 
 

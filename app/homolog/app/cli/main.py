@@ -9,16 +9,18 @@ import threading
 import typer
 
 from homolog.app.cli.common import explain
+from homolog.app.cli.comparing import compare
 from homolog.app.cli.doctor import doctor
 from homolog.app.cli.info import info
 from homolog.app.cli.library import library
 from homolog.app.cli.measuring import compress, distance
 from homolog.app.cli.populations import atlas, batch, example
 from homolog.app.cli.registering import register, warp
+from homolog.app.cli.rendering import render
 from homolog.app.cli.segments import extract
 from homolog.app.cli.signature import signature
 from homolog.app.cli.train import evaluate, train
-from homolog.app.cli.window import demo, open_files, render
+from homolog.app.cli.window import demo, open_files
 from homolog.engine.errors import HomologError
 
 app = typer.Typer(
@@ -35,6 +37,7 @@ app.command("doctor")(doctor)
 app.command("info")(info)
 app.command("extract")(extract)
 app.command("distance")(distance)
+app.command("compare")(compare)
 app.command("compress")(compress)
 app.command("register")(register)
 app.command("warp")(warp)

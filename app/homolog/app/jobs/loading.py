@@ -60,9 +60,9 @@ class Loading(Service):
 
     def _add(self, item: Item, first: str, job: Job) -> None:
         before = self.document
-        document = replace(before.adding(item), beside=None, spotlight=None, landmark=None)
+        document = before.adding(item)
         if item.key != first:
-            document = replace(document, selected=before.selected)
+            document = document.selecting(before.selected)
         elif document.split and item.key not in (document.source_key, document.target_key):
             document = document.with_view(side_by_side=False)
         self.store.edit("Open", document.presented() if item.visible else document, gesture=job.channel)

@@ -2,9 +2,10 @@
 
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Signal
 
@@ -15,6 +16,7 @@ from homolog.app.state.fits import Fit, Loss
 from homolog.app.state.geometry import Geometry
 from homolog.app.state.items import Item
 from homolog.app.state.numbers import short
+from homolog.app.state.regions import subject_of
 from homolog.app.state.results import result_item, showing_result
 from homolog.app.state.store import Store
 from homolog.engine.progress import portion
@@ -60,7 +62,21 @@ class Registering(Service):
         assert item is not None
         assert item.fit is not None
         fit = item.fit
-        self._submit(LiveFit(fit.source, fit.target, item.key, losses=fit.losses), fit.settings, fit)
+        settings = replace(fit.settings, device=self.document.registration.device)
+        self._submit(LiveFit(fit.source, fit.target, item.key, losses=fit.losses), settings, fit)
+
+    def remedy(self, changes: Mapping[str, Any]) -> None:
+        """Register the displayed result's shapes again, as they are now, with some of its settings changed."""
+        document, item = self.document, self.document.result
+        assert item is not None
+        assert item.fit is not None
+        source, target = (document.find(party.key) for party in (item.fit.source, item.fit.target))
+        assert source is not None
+        assert target is not None
+        settings = replace(item.fit.settings, **changes, device=document.registration.device)
+        document = replace(document, source_key=source.key, target_key=target.key)
+        self.store.edit("Try a remedy", document.showing_only([source.key, target.key]).presented())
+        self._submit(LiveFit(source.as_party(), target.as_party()), settings, None)
 
     def stop(self) -> None:
         """End early, and keep the fit so far."""
@@ -73,8 +89,7 @@ class Registering(Service):
         work = partial(self._register, live, settings, earlier, self._stop)
         keys = [key for key in (live.source.key, live.target.key, live.replaces) if self.document.find(key) and key]
         self.pool.submit(CHANNEL, "Registering", work, self._keep, abandoned=self._forget, keys=keys, precious=True)
-        document = replace(self.document, live=live, playing=False, placing=False, beside=None, spotlight=None)
-        self.store.set(document.with_view(axes=False, control_points=False))
+        self.store.set(self.document.starting(live))
 
     def _register(
         self, live: LiveFit, settings: RegistrationSettings, earlier: Fit | None, stop: threading.Event, job: Job
@@ -89,6 +104,8 @@ class Registering(Service):
 
         def on_step(step: "FitStep") -> None:
             nonlocal due
+            if len(losses) > len(live.losses) and iterations + step.iteration <= losses[-1][1]:
+                del losses[len(live.losses) :]  # The fit has begun again, on the CPU.
             losses.append((stages + step.stage, iterations + step.iteration, float(step.loss)))
             if drawn.is_set() and time.monotonic() >= due:
                 drawn.clear()
@@ -96,8 +113,8 @@ class Registering(Service):
                 due = time.monotonic() + min(max(PREVIEW_SECONDS, self._frame_seconds / PREVIEW_SHARE), 1)
 
         registration = register(
-            live.source.drawable.shape,
-            live.target.drawable.shape,
+            subject_of(live.source),
+            subject_of(live.target),
             settings,
             source_landmarks=live.source.landmarks,
             target_landmarks=live.target.landmarks,
@@ -119,11 +136,11 @@ class Registering(Service):
         assert live is not None
         assert item.fit is not None
         document = showing_result(document.without([live.replaces] if live.replaces else []), item)
-        self.store.edit("Register", document if live.geometry else document.fitted())
+        self.store.edit("Register", document if live.replaces else document.fitted())
         report = item.fit.report
         self.store.notify(f"Registered {item.name}: mean distance {short(report['mean_distance'])}.", "log")
-        if report["warnings"]:
-            self.store.notify(report["warnings"][0], "warning")
+        for sentence in (*report["notes"], *report["warnings"]):  # The panel shows them.
+            self.store.notify(sentence, "log")
         self.finished.emit()
 
     def _forget(self) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtCore import Signal
 from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.state.document import Document
+from homolog.app.state.exhibit import Exhibit
 from homolog.app.state.items import SHAPE_COLOURS, Item
 from homolog.app.state.numbers import count
 from homolog.app.state.opening import load_item
@@ -25,12 +26,19 @@ if TYPE_CHECKING:
     from homolog.engine.signatures.library import AddReport, Library
 
 SEARCH, PREVIEW = "search", "preview neighbour"
+OWNER = "Neighbours"
+
+
+def query_of(document: Document) -> Item | None:
+    """The current shape, unless that is only a neighbour on show beside it."""
+    return document.exhibit.item if document.exhibit else document.current
 
 
 def _question(document: Document) -> tuple[Shape, SearchSettings, tuple[Shape, ...]] | None:
-    if document.current is None:
-        return None
-    return document.current.shape, document.search, tuple(item.shape for item in document.items)
+    """A result is its source's mesh in its target's form, and would only crowd out real neighbours."""
+    query = query_of(document)
+    others = tuple(item.shape for item in document.items if not item.origin)
+    return (query.shape, document.search, others) if query else None
 
 
 class Searching(Service):
@@ -55,16 +63,21 @@ class Searching(Service):
         self._refresh()
 
     def rerank(self) -> None:
-        item, found, settings = self.document.current, self.found, self.document.search
-        assert item is not None
-        assert found is not None
+        question = _question(self.document)
+        assert question is not None
+        query, settings, loaded = question
 
-        def work(job: Job) -> tuple[Neighbours, int | None]:
-            from homolog.engine.signatures.poses import rerank
+        def work(job: Job) -> tuple[Neighbours | str, int | None]:
+            from homolog.engine.signatures.poses import for_poses, same_pose_first
 
-            return rerank(item.shape, found, settings, progress=job), self.library_size
+            found, size = self._search(query, for_poses(settings), loaded, job)
+            return found if isinstance(found, str) else same_pose_first(query, found, settings, progress=job), size
 
         self.pool.submit(SEARCH, "Comparing poses", work, self._adopt)
+
+    @property
+    def showing(self) -> bool:
+        return bool(self.document.exhibit and self.document.exhibit.owner == OWNER)
 
     def show(self, neighbour: Neighbour | None) -> None:
         """Put a neighbour beside the current shape, or take it away."""
@@ -72,18 +85,20 @@ class Searching(Service):
             self._fetch(neighbour, self._put_beside)
             return
         self.pool.cancel(PREVIEW)
-        if self.document.beside:
-            self.store.set(replace(self.document, beside=None).fitted())
+        if self.showing:
+            self.store.set(self.document.listing())
 
     def make_target(self, neighbour: Neighbour, then: Callable[[], object]) -> None:
-        """Make the current shape the source, and the neighbour the target, adding it to the list if need be."""
-        query = self.document.current
+        """Make the current shape the source, and the neighbour the target, adding them to the list if need be."""
+        query = query_of(self.document)
         assert query is not None
 
         def done(item: Item) -> None:
-            document = self.document if self.document.find(item.key) else self.document.adding(item)
-            document = replace(document, source_key=query.key, target_key=item.key, selected=(query.key,), beside=None)
-            self.store.edit("Choose a neighbour", document.showing_only([query.key, item.key]).fitted())
+            document = self.document
+            for each in (query, item):
+                document = document if document.find(each.key) else document.adding(each)
+            document = replace(document.showing_only([query.key, item.key]), source_key=query.key, target_key=item.key)
+            self.store.edit("Choose a neighbour", document.selecting([query.key]).presented())
             then()
 
         self._fetch(neighbour, done)
@@ -159,7 +174,7 @@ class Searching(Service):
         self.changed.emit()
 
     def _fetch(self, neighbour: Neighbour, done: Callable[[Item], None]) -> None:
-        query, path = self.document.current, neighbour.path
+        query, path = query_of(self.document), neighbour.path
         if listed := self._listed(neighbour):
             self.pool.cancel(PREVIEW)
             done(listed)
@@ -169,4 +184,6 @@ class Searching(Service):
             self.pool.submit(PREVIEW, title, lambda _: replace(load_item(path), colour=colour), done, keys=[query.key])
 
     def _put_beside(self, item: Item) -> None:
-        self.store.set(replace(self.document, beside=item).fitted())
+        if query := query_of(self.document):
+            exhibit = Exhibit(owner=OWNER, title=f"{query.name} and its neighbour {item.name}", item=query, beside=item)
+            self.store.set(self.document.exhibiting(exhibit).fitted())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QTimer, Signal
 
-from homolog.app.jobs.pool import Pool
+from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
@@ -22,7 +22,8 @@ OPEN, AUTOSAVE = "open session", "autosave"
 
 def _is_work(item: Item) -> bool:
     """Whether opening files again would not bring it back."""
-    return item.path is None or (item.landmarks is not None and item.landmarks_path is None)
+    marked = item.landmarks is not None and item.landmarks_path is None
+    return item.path is None or marked or item.ignored is not None
 
 
 def _lock(copy: Path) -> QLockFile:
@@ -66,7 +67,7 @@ class Sessions(Service):
             else:
                 self._adopt(path, document)
 
-        self.pool.submit(OPEN, f"Opening {path.name}", partial(load_session, path), done)
+        self.pool.submit(OPEN, f"Opening {path.name}", partial(self._load, path), done)
 
     def save(self, path: Path, then: Callable[[], object] | None = None) -> None:
         document, session = self.document, self._session
@@ -105,6 +106,9 @@ class Sessions(Service):
         for lock in self._locks.values():
             lock.unlock()
 
+    def _load(self, path: Path, job: Job) -> Document:
+        return load_session(path, job, self.document.registration.device)
+
     def _keep(self, document: Document | None) -> None:
         if document is None:
             self._copy.unlink(missing_ok=True)
@@ -119,11 +123,7 @@ class Sessions(Service):
             # Added to whatever was opened meanwhile, so that recovering never discards anything.
             others = tuple(item for item in self.document.items if not recovered.find(item.key))
             document = replace(
-                recovered,
-                items=(*recovered.items, *others),
-                dark=self.document.dark,
-                aspect=self.document.aspect,
-                live=self.document.live,
+                self.store.adapted(recovered), items=(*recovered.items, *others), live=self.document.live
             )
             self.store.edit("Recover", document)
             self.pool.submit(
@@ -134,7 +134,7 @@ class Sessions(Service):
                 quiet=True,
             )
 
-        self.pool.submit(f"recover {copy}", "Recovering", partial(load_session, copy), done)
+        self.pool.submit(f"recover {copy}", "Recovering", partial(self._load, copy), done)
 
     def _discard(self, copy: Path) -> None:
         copy.unlink(missing_ok=True)

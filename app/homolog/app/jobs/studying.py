@@ -12,9 +12,10 @@ from PySide6.QtCore import Signal
 from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.scene.population_pictures import posed
+from homolog.app.state.exhibit import Exhibit
 from homolog.app.state.items import SHAPE_COLOURS, Item
 from homolog.app.state.numbers import count
-from homolog.app.state.results import result_item, showing_result
+from homolog.app.state.results import result_item
 from homolog.app.state.store import Store
 from homolog.engine.populations.study import Specimen, Study, StudyKind
 from homolog.engine.populations.traits import Trait, read_traits
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from homolog.engine.populations.modes import Atlas
 
 RUN, LOOK, TRAITS = "study", "study view", "study traits"
+OWNER = "Population"
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,7 @@ class Studying(Service):
         self.opened: Opened | None = None
         self.chosen: Specimen | None = None
         self.traits: list[Trait] = []
-        self._shown: tuple[Item | None, Item | None] = None, None
-        store.watch(lambda document: document.spotlight, self._follow_spotlight)
+        store.watch(lambda _: self.shown is None, self._follow_exhibit)
 
     @property
     def atlas(self) -> "Atlas | None":
@@ -77,8 +78,8 @@ class Studying(Service):
         if self.opened is None or specimen is None or specimen.error:
             self.clear_view()
         else:
-            work = partial(_look_at, self.opened, specimen)
-            self.pool.submit(LOOK, f"Opening {specimen.name}", work, lambda items: self._show(*items, refit=True))
+            work, title = partial(_look_at, self.opened, specimen), f"The template fitted to {specimen.name}"
+            self.pool.submit(LOOK, f"Opening {specimen.name}", work, lambda items: self._show(title, *items))
 
     def pose(self, deviations: Sequence[float]) -> None:
         """Show the template shot along its modes. While a slider moves, each finished shape is shown."""
@@ -89,7 +90,7 @@ class Studying(Service):
             self.choose(None)
 
         def done(item: Item) -> None:
-            self._show(item, None, refit=not (self.document.spotlight and self.document.spotlight.key == item.key))
+            self._show("The mean shape, moved along its modes", item, None)
 
         work = partial(posed, opened.template, opened.atlas, list(deviations))
         self.pool.submit(LOOK, "Shooting the template", work, done, interrupt=False, quiet=True)
@@ -97,26 +98,13 @@ class Studying(Service):
     @property
     def shown(self) -> Item | None:
         """What this has put in the view, if it is still there."""
-        return self._shown[0] if self.document.spotlight is self._shown[0] else None
+        exhibit = self.document.exhibit
+        return exhibit.item if exhibit and exhibit.owner == OWNER else None
 
     def clear_view(self) -> None:
         self.pool.cancel(LOOK)
-        ours = {"spotlight": self.shown, "beside": self.document.beside is self._shown[1] and self._shown[1]}
-        self._shown = None, None
-        if any(ours.values()):
-            self.store.set(replace(self.document, **{name: None for name in ours if ours[name]}).fitted())  # type: ignore[arg-type]
-
-    def add_shown(self) -> None:
-        """Keep what is shown in the list of shapes."""
-        item, specimen = self._shown
-        assert item is not None
-        document = replace(self.document, spotlight=None, beside=None)
-        if specimen:
-            document = showing_result(document.adding(specimen), item)
-        else:
-            copy = Item(name=f"{item.name} posed", drawable=item.drawable, landmarks=item.landmarks)
-            document = document.adding(copy).showing_only([copy.key])
-        self.store.edit("Add to the list", document.fitted())
+        if self.shown:
+            self.store.set(self.document.listing())
 
     def load_traits(self, path: Path) -> None:
         opened = self.opened
@@ -140,14 +128,13 @@ class Studying(Service):
 
         return work
 
-    def _show(self, item: Item, beside: Item | None, refit: bool) -> None:
-        self._shown = item, beside
-        document = replace(self.document, spotlight=item, beside=beside, playing=False, placing=False)
-        document = document.with_view(time=1.0, axes=False, control_points=False)
-        self.store.set(document.fitted() if refit else document)
+    def _show(self, title: str, item: Item, beside: Item | None) -> None:
+        same = self.shown and self.shown.key == item.key
+        document = self.document.exhibiting(Exhibit(owner=OWNER, title=title, item=item, beside=beside))
+        self.store.set(document if same else document.fitted())
 
-    def _follow_spotlight(self, _: object) -> None:
-        if self._shown[0] and not self.shown:  # Something else has taken the view.
+    def _follow_exhibit(self, _: object) -> None:
+        if self.chosen and not self.shown:  # Something else has taken the view.
             self.choose(None)
 
     def _keep(self, opened: Opened) -> None:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from homolog.app.jobs.comparing import Comparing
 from homolog.app.jobs.compressing import Compressing
+from homolog.app.jobs.computing import Computing
 from homolog.app.jobs.exporting import Exporting
 from homolog.app.jobs.loading import Loading
 from homolog.app.jobs.moving import Moving
@@ -22,8 +24,8 @@ ENGINE_MODULES = ("shapes.decimation", "shapes.proximity", "compression", "regis
 
 
 class Workspace(QObject):
-    warmed = Signal(str)
-    """The engine is loaded; gives the device's description."""
+    warmed = Signal()
+    """The engine is loaded."""
 
     def __init__(self, folder: Path) -> None:
         """`folder` holds the user's preferences and autosaves."""
@@ -34,14 +36,16 @@ class Workspace(QObject):
         for part in (store, pool):
             part.setParent(self)
         pool.failed.connect(lambda problem: store.notify(problem, "error"))
-        self._keys: set[str] = set()
+        self._names: dict[str, str] = {}
         store.watch(lambda document: document.items, self._cancel_orphans)
+        self.computing = Computing(store, pool)
         self.loading = Loading(store, pool)
         self.compressing = Compressing(store, pool)
         self.searching = Searching(store, pool)
         self.registering = Registering(store, pool)
         self.playback = Playback(store, pool)
         self.moving = Moving(store, pool)
+        self.comparing = Comparing(store, pool)
         self.exporting = Exporting(store, pool)
         self.studying = Studying(store, pool)
         self.sessions = Sessions(store, pool, folder / "recovery")
@@ -49,9 +53,10 @@ class Workspace(QObject):
     def warm_up(self) -> None:
         """Load the engine, torch and all. Call once the window shows; jobs run one at a time until it is done."""
 
-        def done(device: str) -> None:
+        def done(_: None) -> None:
             self.pool.widen()
-            self.warmed.emit(device)
+            self.warmed.emit()
+            self.computing.start()
 
         self.pool.submit("warm up", "Loading the engine", _warm_up, done, abandoned=self.pool.widen, quiet=True)
 
@@ -59,17 +64,19 @@ class Workspace(QObject):
         self.pool.close()
         self.store.blockSignals(True)
         self.sessions.close()
+        self.computing.close()
 
     def _cancel_orphans(self, document: Document) -> None:
-        before, self._keys = self._keys, {item.key for item in document.items}
-        if gone := before - self._keys:
-            self.pool.cancel_where(lambda job: not job.keys.isdisjoint(gone))
+        before, self._names = self._names, {item.key: item.name for item in document.items}
+        gone = before.keys() - self._names.keys()
+        for job in [job for job in self.pool.jobs if job.keys & gone]:
+            self.pool.cancel(job.channel)
+            if not job.quiet:
+                names = " and ".join(before[key] for key in before if key in job.keys & gone)
+                self.store.notify(f"{job.title} was cancelled, because {names} left the list.", "warning")
 
 
-def _warm_up(job: Job) -> str:
+def _warm_up(job: Job) -> None:
     for index, name in enumerate(ENGINE_MODULES):
         job(index / len(ENGINE_MODULES), job.title)
         importlib.import_module(f"homolog.engine.{name}")
-    from homolog.engine.kernels.devices import describe_device
-
-    return describe_device()

@@ -17,6 +17,7 @@ from homolog.app.state.opening import load_item, open_document
 from homolog.app.state.results import result_item, showing_result
 from homolog.engine.progress import Progress, portion
 from homolog.engine.registration import register
+from homolog.engine.settings import Device
 from homolog.engine.signatures.neighbours import Neighbours
 from homolog.engine.signatures.search import find_neighbours
 from homolog.resources import demo_paths
@@ -27,14 +28,14 @@ COLUMNS, ROWS = 4, 2
 FILES = ("axes.png", "neighbours.png", "control_points.png", "registration.gif")
 
 
-def write_demo(folder: Path, progress: Progress) -> dict[str, Any]:
+def write_demo(folder: Path, device: Device, progress: Progress) -> dict[str, Any]:
     axes, neighbours, control_points, animation = (folder / name for name in FILES)
     with offscreen_scene() as scene:
-        pair = open_document(demo_paths()[:2], portion(progress, 0, 0.05))
+        pair = open_document(demo_paths()[:2], portion(progress, 0, 0.05), device)
         source, target = pair.items
         alone = pair.showing_only([source.key])
         pictures.save_picture(axes, scene.snapshot(alone.with_view(axes=True).fitted(), SIZE, 1.2))
-        found = find_neighbours(source.shape, progress=portion(progress, 0.05, 0.15))
+        found = find_neighbours(source.shape, pair.search, progress=portion(progress, 0.05, 0.15))
         pictures.save_picture(neighbours, _gallery(scene, source, found))
         compressed = completed(alone.with_view(control_points=True).fitted(), portion(progress, 0.15, 0.25))
         pictures.save_picture(control_points, scene.snapshot(compressed, SIZE, 1.2))

@@ -10,6 +10,7 @@ from typing import Any
 import pyvista as pv
 
 from homolog.app.scene import pictures
+from homolog.app.scene.figures import Figure, make_figure
 from homolog.app.scene.graphics import opengl_renderer
 from homolog.app.scene.scene import PLOTTER_OPTIONS, Scene
 from homolog.app.state.document import ControlPoints, Document
@@ -17,13 +18,12 @@ from homolog.app.state.results import rank_for_sliders
 from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress, silent
 
-ORDINARY_SIDE = 640
-"""The shorter side at which text and lines have their ordinary size, about that of the window's viewport."""
-
 
 @contextmanager
-def offscreen_scene() -> Iterator[Scene]:
-    opengl_renderer()
+def offscreen_scene(probed: bool = False) -> Iterator[Scene]:
+    """`probed` where OpenGL is known to work."""
+    if not probed:
+        opengl_renderer()
     options: dict[str, Any] = {**PLOTTER_OPTIONS, "off_screen": True}
     # VTK warns of each back end that it tries in vain, on the way to one that works.
     with pv.vtk_verbosity("error"):
@@ -43,18 +43,16 @@ def completed(document: Document, progress: Progress = silent) -> Document:
     return pictures.in_detail(document)
 
 
-def write_picture(
-    path: Path, document: Document, size: tuple[int, int], transparent: bool = False, progress: Progress = silent
-) -> None:
+def write_picture(path: Path, document: Document, figure: Figure, progress: Progress = silent) -> None:
     """A picture or an animation, by the suffix of `path`."""
     pictures.check_suffix(path, pictures.PICTURE_SUFFIXES + pictures.ANIMATION_SUFFIXES)
-    moving = path.suffix.lower() in pictures.ANIMATION_SUFFIXES
-    if moving and (transparent or not document.result):
-        cause = "cannot be transparent" if transparent else "needs a session that shows a registration"
+    moving, clear = path.suffix.lower() in pictures.ANIMATION_SUFFIXES, figure.ground == "transparent"
+    if moving and (clear or not document.result):
+        cause = "cannot be transparent" if clear else "needs a session that shows a registration"
         raise InputError(f"{path}: an animation {cause}")
     with offscreen_scene() as scene:
-        snapshot = partial(scene.snapshot, size=size, pixel_ratio=min(size) / ORDINARY_SIDE, transparent=transparent)
+        snapshot = partial(make_figure, figure=figure, take=lambda shots: list(map(scene.take, shots)))
         if moving:
             pictures.save_animation(path, pictures.animate(document, pictures.FRAMES, snapshot, progress, detail=False))
         else:
-            pictures.save_picture(path, snapshot(completed(document, progress)))
+            pictures.save_picture(path, snapshot(completed(document, progress)), figure.dpi)

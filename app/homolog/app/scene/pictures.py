@@ -1,9 +1,11 @@
 """Writes pictures and animations."""
 
 import importlib.util
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,12 +16,14 @@ from homolog.engine.errors import HomologError, InputError, needs_extra
 from homolog.engine.progress import Progress
 from homolog.engine.storage import atomic_write
 
-PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
+PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".pdf")
+OPAQUE_SUFFIXES = (".jpg", ".jpeg", ".pdf")
 ANIMATION_SUFFIXES = (".gif", ".mp4")
 FRAMES = 30
 FRAMES_PER_SECOND = 20
 HOLD_SECONDS = 0.8
 NO_VIDEO = needs_extra("MP4", "video")
+PALETTE_FRAMES = 8
 
 
 def can_write_video() -> bool:
@@ -35,13 +39,17 @@ def check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
         raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
 
 
-def save_picture(path: Path, image: Image.Image) -> None:
+def save_picture(path: Path, image: Image.Image, dpi: float | None = None) -> None:
+    """With `dpi`, the file says how large it prints."""
     check_suffix(path, PICTURE_SUFFIXES)
-    jpeg = path.suffix.lower() in (".jpg", ".jpeg")
-    if jpeg and image.mode == "RGBA":
-        raise InputError(f"{path}: JPEG cannot be transparent; use .png")
+    suffix = path.suffix.lower()
+    opaque = suffix in OPAQUE_SUFFIXES
+    if opaque and image.mode == "RGBA":
+        raise InputError(f"{path}: {suffix[1:].upper()} cannot be transparent here; use .png")
+    options: dict[str, Any] = {"dpi": (dpi, dpi)} if dpi else {}
+    options |= {"quality": 95} if opaque else {"compression": "tiff_lzw"} if suffix != ".png" else {}
     with atomic_write(path) as draft:
-        image.save(draft, None, **({"quality": 95} if jpeg else {}))
+        image.save(draft, None, **options)
 
 
 def in_detail(document: Document) -> Document:
@@ -69,9 +77,24 @@ def save_animation(path: Path, images: Iterable[Image.Image]) -> None:
 
 
 def _write_gif(path: Path, images: Iterator[Image.Image]) -> None:
-    frames = [image.quantize(dither=Image.Dither.NONE) for image in images]
+    """With one palette for all frames, or whatever stands still would flicker."""
+    packed = [(image.size, zlib.compress(image.tobytes(), 1)) for image in images]
+
+    def unpacked(index: int) -> Image.Image:
+        return Image.frombytes("RGB", packed[index][0], zlib.decompress(packed[index][1]))
+
+    palette = _palette(map(unpacked, np.linspace(0, len(packed) - 1, PALETTE_FRAMES).astype(int).tolist()))
+    frames = [unpacked(index).quantize(palette=palette, dither=Image.Dither.NONE) for index in range(len(packed))]
     durations = [1000 / FRAMES_PER_SECOND] * (len(frames) - 1) + [1000 * HOLD_SECONDS]
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+
+
+def _palette(images: Iterable[Image.Image]) -> Image.Image:
+    """A colour counts by the square root of its pixels, so that a legend or an axis is not outvoted by the backdrop."""
+    packed = np.concatenate([np.asarray(image.convert("RGBX")).view(np.uint32).ravel() for image in images])
+    colours, pixels = np.unique(packed, return_counts=True)
+    votes = colours.repeat(np.sqrt(pixels).astype(int)).view(np.uint8).reshape(1, -1, 4)[..., :3]
+    return Image.fromarray(votes).quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=3)
 
 
 def _write_video(path: Path, images: Iterator[Image.Image]) -> None:

@@ -77,11 +77,11 @@ def write_mode_animations(folder: Path, atlas: "Atlas", progress: Progress) -> N
     template, modes = Item.of(atlas.template), min(SHOWN_MODES, len(atlas.variances))
     longest, middle, shortest = template.drawable.axes.axes
     camera = Camera(back=vector(shortest + 0.5 * middle + 0.3 * longest), up=vector(middle))
-    document = Document(spotlight=template, camera=camera, aspect=ANIMATION_SIZE[0] / ANIMATION_SIZE[1]).fitted()
+    document = Document(items=(template,), camera=camera, aspect=ANIMATION_SIZE[0] / ANIMATION_SIZE[1]).fitted()
     document = replace(document, camera=document.camera.zoomed(0.8))
     with offscreen_scene() as scene:
         draw = partial(scene.snapshot, size=ANIMATION_SIZE, pixel_ratio=1)
         for mode in range(modes):
             share = portion(progress, mode / modes, (mode + 1) / modes)
-            frames = mode_frames(template, atlas, mode, lambda item: draw(replace(document, spotlight=item)), share)
+            frames = mode_frames(template, atlas, mode, lambda item: draw(replace(document, items=(item,))), share)
             pictures.save_animation(folder / f"pc{mode + 1}.gif", frames)

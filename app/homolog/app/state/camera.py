@@ -38,6 +38,8 @@ class Camera:
     back: Vector = (0.55, 0.25, 0.8)
     """From the centre towards the viewer."""
     up: Vector = (0, 1, 0)
+    aside: Vector = (0, 0, 0)
+    """From the centre to that of the right-hand view, so that each view can be on its own landmark."""
 
     @cached_property
     def basis(self) -> Floats:
@@ -60,6 +62,12 @@ class Camera:
         back, up = STANDARD_VIEWS[view]
         return replace(self, back=back, up=up)
 
+    def looking_along(self, back: Floats) -> "Camera":
+        """From another side, as nearly upright as before."""
+        _, up, before = self.basis
+        upright = abs(up @ back) < 0.95 * np.linalg.norm(back)
+        return replace(self, back=vector(back), up=vector(up if upright else -np.sign(up @ back) * before))
+
     def framing(self, points: Floats, aspect: float) -> "Camera":
         """From the same side, just far enough to show all the points in a view of this width over height."""
         local = replace(self, centre=vector(points[0])).local(points)
@@ -67,7 +75,7 @@ class Camera:
         x, y, z = (local - middle).T
         sideways = np.maximum(np.abs(x) / aspect, np.abs(y))
         span = max((MARGIN * sideways + z / DISTANCE_IN_SPANS).max(), MARGIN * sideways.max(), z.max() / 2)
-        return replace(self, centre=vector(points[0] + middle @ self.basis), span=float(span) or 1.0)
+        return replace(self, centre=vector(points[0] + middle @ self.basis), span=float(span) or 1.0, aside=(0, 0, 0))
 
     def orbited(self, right: float, up: float) -> "Camera":
         """Turn the shapes towards the right and the top of the screen, by angles in radians."""

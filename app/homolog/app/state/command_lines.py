@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import asdict
 
 from homolog.app.state.fits import Fit, Party
-from homolog.app.state.items import Item
+from homolog.app.state.items import Compared, Item
 from homolog.engine.formats import mesh_name
 from homolog.engine.settings import CompressionSettings, RegistrationSettings
 
@@ -22,7 +22,15 @@ def register_line(fit: Fit) -> tuple[str, list[str]]:
         if party.landmarks and fit.source.landmarks:
             files.append((party.landmarks_path, f"{party.name}.csv"))
             words += [option, files[-1][0] or files[-1][1]]
-    return _line([*words, *_options(fit.settings)], files)
+    masked = fit.source.ignored is not None or fit.target.ignored is not None
+    return _line([*words, *_options(fit.settings), *["--mask", "ignore"] * masked], files)
+
+
+def compare_line(compared: Compared) -> tuple[str, list[str]]:
+    files: Files = [_shape_file(compared.source), _shape_file(compared.target)]
+    words = ["compare", *(path or name for path, name in files), "-o", "comparison"]
+    mirror = ["--mirror", "always"] * compared.report["mirrored"]
+    return _line([*words, "--align", compared.report["alignment"], *mirror], files)
 
 
 def compress_line(item: Item, settings: CompressionSettings) -> tuple[str, list[str]]:
@@ -31,7 +39,9 @@ def compress_line(item: Item, settings: CompressionSettings) -> tuple[str, list[
 
 
 def _shape_file(party: Party) -> tuple[str | None, str]:
-    return party.path, mesh_name(party.name, party.drawable.shape)
+    """An export holds the painted region as an array, which the shape's own file does not."""
+    name = party.name if party.ignored is None else f"{party.name} painted"
+    return party.path if party.ignored is None else None, mesh_name(name, party.drawable.shape)
 
 
 def _options(settings: CompressionSettings | RegistrationSettings) -> list[str]:
@@ -39,7 +49,7 @@ def _options(settings: CompressionSettings | RegistrationSettings) -> list[str]:
     for name, value in asdict(settings).items():
         if value != defaults[name]:
             text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-            words += ["-m" if name == "m" else f"--{name.replace('_', '-')}", text]
+            words += ["-m" if name == "m" else f"--{name.replace('_', '-')}", *[text] * (value is not True)]
     return words
 
 

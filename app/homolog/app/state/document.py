@@ -1,49 +1,32 @@
 """Everything that the window shows, as one immutable value."""
 
+import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from homolog.app.state.camera import Camera
+from homolog.app.state.exhibit import Exhibit
 from homolog.app.state.fits import Loss, Party, Still
-from homolog.app.state.geometry import Drawable, Geometry
+from homolog.app.state.geometry import Geometry
 from homolog.app.state.items import SHAPE_COLOURS, Item
+from homolog.app.state.split import LIKE_UNITS, Linkage, Split
+from homolog.app.state.viewing import Nudge, Ruler, Tool, View
 from homolog.engine.arrays import Floats
-from homolog.engine.settings import CompressionSettings, RegistrationSettings
+from homolog.engine.settings import CompressionSettings, Device, RegistrationSettings
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.settings import SearchSettings
 
 if TYPE_CHECKING:
     from homolog.engine.compression import Compression
 
-Colouring: TypeAlias = Literal["distance", "displacement", "area", "plain"]
-
 SPECK = 0.05
 """A shape with a radius under this share of the camera's span is hard to find."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class View:
-    """What is drawn besides the shapes. A session stores it."""
-
-    axes: bool = False
-    control_points: bool = False
-    compare_samplers: bool = False
-    landmarks: bool = True
-    labels: bool = True
-    orthographic: bool = False
-    side_by_side: bool = False
-    marker: bool = True
-    scale_bar: bool = True
-    faint_target: bool = True
-    time: float = 1.0
-    colouring: Colouring = "distance"
-    include_scale: bool = True
-    local_range: bool = False
-    arrows: bool = False
-    grid: bool = False
+APART = 1.5
+"""Two shapes lie apart when their centres are further from each other than this times the sum of their radii."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +51,11 @@ class LiveFit:
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
+    """Every method that changes the list, its selection or its roles also puts the list back on show."""
+
     items: tuple[Item, ...] = ()
     selected: tuple[str, ...] = ()
-    """Keys; the first is the current shape."""
+    """Keys of the list; the first is its current shape."""
     source_key: str | None = None
     target_key: str | None = None
     view: View = field(default_factory=View)
@@ -82,6 +67,8 @@ class Document:
     search: SearchSettings = field(default_factory=SearchSettings)
 
     # What follows is passing, and no session stores it.
+    exhibit: Exhibit | None = None
+    """What is on show, if not the list's visible shapes."""
     dark: bool = False
     aspect: float = 4 / 3
     """The viewport's width over its height."""
@@ -90,20 +77,39 @@ class Document:
     live: LiveFit | None = None
     still: Still | None = None
     playing: bool = False
-    placing: bool = False
+    tool: Tool | None = None
+    brush: float = 0.04
+    """Its radius, as a share of the shape's longest side."""
+    erasing: bool = False
+    ruler: Ruler | None = None
+    nudge: Nudge | None = None
     landmark: int | None = None
-    """The selected landmark of the current shape."""
-    beside: Item | None = None
-    """A shape from outside the list, shown next to the current one."""
-    spotlight: Item | None = None
-    """A shape from outside the list, shown in place of all others."""
+    """The row of the current shape's selected landmark."""
 
     def find(self, key: str | None) -> Item | None:
+        """In the list."""
         return next((item for item in self.items if item.key == key), None)
+
+    def find_shown(self, key: str | None) -> Item | None:
+        return next((item for item in self.shown if item.key == key), None)
+
+    @cached_property
+    def shown(self) -> tuple[Item, ...]:
+        if self.exhibit:
+            return self.exhibit.items
+        visible = tuple(item for item in self.items if item.visible)
+        return visible if not self.split or self.split.right in visible else (*visible, self.split.right)
 
     @property
     def current(self) -> Item | None:
+        if self.exhibit:
+            return self.exhibit.current
         return self.find(self.selected[0]) if self.selected else None
+
+    @property
+    def chosen(self) -> tuple[Item, ...]:
+        """The shapes that a change of style applies to."""
+        return (self.exhibit.current,) if self.exhibit else tuple(i for i in self.items if i.key in self.selected)
 
     @property
     def source(self) -> Item | None:
@@ -113,34 +119,118 @@ class Document:
     def target(self) -> Item | None:
         return self.find(self.target_key)
 
-    @property
-    def result(self) -> Item | None:
-        """The visible registration that the timeline plays: the current shape, or else the latest."""
-        if self.live:
-            return None
-        candidates = [self.spotlight] if self.spotlight else [self.current, *reversed(self.items)]
-        return next((item for item in candidates if item and item.fit and item.visible), None)
+    @cached_property
+    def outcome(self) -> Item | None:
+        """The registration or comparison on show: the current shape, or else the latest of the source and target."""
+        if self.exhibit:
+            return self.exhibit.item if self.exhibit.item.origin else None
+        roles = self.source_key, self.target_key
+        for item in () if self.live else (self.current, *reversed(self.items)):
+            if not (item and item.origin and item.visible and item.key not in roles):
+                continue
+            if item is self.current or (item.origin.source.key, item.origin.target.key) == roles:
+                return item
+        return None
 
     @property
-    def split(self) -> tuple[Drawable, Item] | None:
-        """When there are two views: what the left one is centred on, and the shape in the right one."""
-        if self.beside and (query := self.spotlight or self.current):
-            return query.drawable, self.beside
-        if self.spotlight or not (self.view.side_by_side and self.source and self.target):
+    def result(self) -> Item | None:
+        """The registration on show, which the timeline plays."""
+        return self.outcome if self.outcome and self.outcome.fit else None
+
+    @property
+    def comparison(self) -> Item | None:
+        return self.outcome if self.outcome and self.outcome.compared else None
+
+    @cached_property
+    def counterpart(self) -> Item | None:
+        """The target of the outcome on show, even if it has left the list."""
+        if not (self.outcome and self.outcome.origin):
             return None
-        in_target_frame = self.result or (self.live and self.live.geometry)
-        return (self.target if in_target_frame else self.source).drawable, self.target
+        party = self.outcome.origin.target
+        candidates = (*self.exhibit.items, *self.items) if self.exhibit else self.items
+        return next((i for i in candidates if i.key == party.key), None) or Item.of_party(party, visible=False)
+
+    @cached_property
+    def split(self) -> Split | None:
+        """When there are two views."""
+        if exhibit := self.exhibit:
+            if exhibit.beside is None:
+                return None
+            same_frame = exhibit.same_frame or exhibit.beside is self.counterpart
+            return Split(exhibit.beside, Linkage() if same_frame else Linkage.between(exhibit.item, exhibit.beside))
+        if not self.view.side_by_side:
+            return None
+        if self.counterpart:
+            return Split(self.counterpart, Linkage())
+        if not (self.source and self.target):
+            return None
+        moving = self.live and self.live.geometry
+        return Split(self.target, Linkage() if moving else Linkage.between(self.source, self.target))
 
     def with_view(self, **changes: Any) -> "Document":
         return replace(self, view=replace(self.view, **changes))
 
+    def on_device(self, device: Device) -> "Document":
+        parts = ("compression", "registration", "search")
+        return replace(self, **{name: replace(getattr(self, name), device=device) for name in parts})
+
     def with_items(self, keys: Iterable[str | None], **changes: Any) -> "Document":
+        """Change shapes of the list and of the exhibit alike."""
         chosen = set(keys)
-        return replace(self, items=tuple(replace(i, **changes) if i.key in chosen else i for i in self.items))
+        exhibit = self.exhibit
+        every = (*self.items, *(exhibit.items if exhibit else ()))
+        new = {item: replace(item, **changes) for item in every if item.key in chosen}
+        if exhibit and any(item in new for item in exhibit.items):
+            beside = exhibit.beside and new.get(exhibit.beside, exhibit.beside)
+            exhibit = replace(exhibit, item=new.get(exhibit.item, exhibit.item), beside=beside)
+        return replace(self, items=tuple(new.get(item, item) for item in self.items), exhibit=exhibit)
+
+    def with_unit(self, keys: Iterable[str], unit: str) -> "Document":
+        """A result lies in its target's coordinates, so the two keep one unit."""
+        chosen = set(keys)
+        every = (*self.items, *self.shown)
+        chosen |= {item.origin.target.key for item in every if item.origin and item.key in chosen}
+        chosen |= {item.key for item in every if item.origin and item.origin.target.key in chosen}
+        return self.with_items(chosen, unit=unit)
+
+    def exhibiting(self, exhibit: Exhibit) -> "Document":
+        """Put an exhibit on show. If it follows one of the same kind, it keeps the style that the user gave that."""
+        before, new = self.exhibit, exhibit.item
+        if before and before.owner == exhibit.owner and before.item.all_quantities.keys() == new.all_quantities.keys():
+            style = {name: getattr(before.item, name) for name in ("colouring", "mode", "opacity")}
+            exhibit = replace(exhibit, item=replace(new, **style))
+        shown = replace(self, exhibit=exhibit, playing=False, tool=None, landmark=None, ruler=None, nudge=None)
+        return shown.with_view(time=1.0, axes=False, control_points=False)
+
+    def listing(self) -> "Document":
+        """With the list on show again, and in view."""
+        return replace(self, exhibit=None, landmark=None, ruler=None).presented() if self.exhibit else self
+
+    def keeping_exhibit(self) -> "Document":
+        """With the exhibit's shapes in the list, and alone in view."""
+        assert self.exhibit is not None
+        items, document = list(self.exhibit.items), self
+        for index, item in reversed(list(enumerate(items))):
+            listed = document.find(item.key)
+            if listed and listed.drawable is not item.drawable:  # Another pose of a shape that was kept before.
+                items[index], listed = replace(item, key=uuid.uuid4().hex), None
+            document = document if listed else document.adding(items[index])
+        return document.showing_only(item.key for item in items).selecting([items[0].key]).presented()
+
+    def selecting(self, keys: Iterable[str]) -> "Document":
+        """Shapes of the list, or one of the exhibit's."""
+        keys, exhibit = tuple(keys), self.exhibit
+        if exhibit and len(keys) == 1 and self.find_shown(keys[0]):
+            if keys[0] == exhibit.current.key:
+                return self
+            return replace(self, exhibit=replace(exhibit, beside_is_current=keys[0] != exhibit.item.key), landmark=None)
+        landmark = self.landmark if keys[:1] == self.selected[:1] else None
+        return replace(self, selected=keys, landmark=landmark).listing()
 
     def showing_only(self, keys: Iterable[str | None]) -> "Document":
         chosen = set(keys)
-        return self.with_items(chosen, visible=True).with_items({i.key for i in self.items} - chosen, visible=False)
+        items = (i if i.visible == (i.key in chosen) else replace(i, visible=not i.visible) for i in self.items)
+        return replace(self, items=tuple(items)).listing()
 
     def adding(self, item: Item) -> "Document":
         """Append and select a shape, with a colour and a name of its own and the first role that is free."""
@@ -148,8 +238,8 @@ class Document:
         names = {other.name for other in self.items}
         options = (item.name if n == 1 else f"{item.name} ({n})" for n in range(1, len(names) + 2))
         item = replace(item, colour=min(SHAPE_COLOURS, key=used.count), name=next(n for n in options if n not in names))
-        added = replace(self, items=(*self.items, item), selected=(item.key,))
-        if item.fit or (self.source and self.target):
+        added = replace(self, items=(*self.items, item), selected=(item.key,), landmark=None).listing()
+        if item.origin or (self.source and self.target):
             return added
         return added.with_role("target" if self.source else "source", item.key)
 
@@ -158,57 +248,56 @@ class Document:
         items = tuple(item for item in self.items if item.key not in gone)
         selected = tuple(key for key in self.selected if key not in gone)
         fallback = [item.key for item in items if item.visible] or [item.key for item in items]
-        return replace(self, items=items, selected=selected or tuple(fallback[-1:]))
+        return replace(self, items=items, selected=selected or tuple(fallback[-1:]), landmark=None).listing()
 
     def with_role(self, role: Literal["source", "target"], key: str | None) -> "Document":
-        """Giving a shape the other's role swaps the two."""
-        source, target = self.source_key, self.target_key
+        """Giving a shape the other's role swaps the two. What was made from the pair before is hidden."""
+        before = source, target = self.source_key, self.target_key
         if role == "source":
-            return replace(self, source_key=key, target_key=source if key == target else target)
-        return replace(self, target_key=key, source_key=target if key == source else source)
+            source, target = key, source if key == target else target
+        else:
+            target, source = key, target if key == source else source
+        made = [item.key for item in self.items if item.origin and item.visible and item.key not in (source, target)]
+        document = self.with_items(made if (source, target) != before else (), visible=False)
+        return replace(document, source_key=source, target_key=target).listing()
+
+    def starting(self, live: LiveFit) -> "Document":
+        return replace(self.listing(), live=live, playing=False, tool=None).with_view(axes=False, control_points=False)
 
     def fitted(self) -> "Document":
-        """With the camera on all that is visible."""
-        clouds = self._clouds()
-        if not clouds:
-            return self
-        aspect = self.aspect / 2 if self.split else self.aspect
-        return replace(self, camera=self.camera.framing(np.concatenate(clouds), aspect))
+        """With the camera on all that is on show."""
+        points, aspect = self.outline(), self.aspect / 2 if self.split else self.aspect
+        return replace(self, camera=self.camera.framing(points, aspect)) if len(points) else self
 
     def presented(self) -> "Document":
-        """Fitted, unless shapes lie so far apart, or differ so in their units, that this would show only specks.
+        """Fitted, unless shapes lie so far apart, or differ so in their units, that this would show them poorly.
 
         The source and the target then go side by side; otherwise the camera goes to the current shape.
         """
         fitted = self.fitted()
-        visible = [item for item in self.items if item.visible]
-        if self.split or all(item.drawable.radius > SPECK * fitted.camera.span for item in visible):
+        if self.split or self.exhibit:
             return fitted
-        if {item.key for item in visible} == {self.source_key, self.target_key}:
-            return self.with_view(side_by_side=True).fitted()
+        if self.source and self.target and set(self.shown) == {self.source, self.target}:
+            small, large = sorted((self.source.drawable, self.target.drawable), key=lambda each: each.radius)
+            apart = np.linalg.norm(small.centre - large.centre) > APART * (small.radius + large.radius)
+            if apart or large.radius > 2 * LIKE_UNITS * small.radius:
+                return self.with_view(side_by_side=True).fitted()
+        if all(item.drawable.radius > SPECK * fitted.camera.span for item in self.shown):
+            return fitted
         return replace(self, camera=self.showing_only(self.selected[:1]).fitted().camera)
 
-    @property
-    def in_view(self) -> bool:
-        """Whether some visible shape is near enough to the camera's centre, and large enough, to be seen."""
-        camera = self.camera
-        return any(
-            np.linalg.norm(cloud - camera.centre, axis=1).min() < 2 * camera.span < 20 * np.ptp(cloud, axis=0).max()
-            for cloud in self._clouds()
-        )
-
-    def _clouds(self) -> list[Floats]:
-        """Points that outline each visible thing, in the left view's coordinates."""
-        items = [self.spotlight] if self.spotlight else [item for item in self.items if item.visible]
-        if split := self.split:
-            left, right = split[0], split[1].drawable
-            clouds = [left.draft.points, left.centre + (right.draft.points - right.centre) * left.radius / right.radius]
-        elif self.live and self.live.geometry:
-            clouds = [self.live.target.drawable.draft.points, self.live.geometry.points]
-        else:
-            clouds = [item.drawable.draft.points for item in items]
-        if self.result and self.result.fit and not self.beside:
-            clouds.append(self.result.fit.motion.draft[0])
-        if self.view.axes and self.current in items and self.current:
+    def outline(self, left_only: bool = False) -> Floats:
+        """Points that outline all that is on show, in the left view's coordinates."""
+        split, live = self.split, self.live
+        if live and live.geometry and not self.exhibit:
+            return np.concatenate([live.target.drawable.draft.points, live.geometry.points])
+        left = [item for item in self.shown if not split or item is not split.right]
+        clouds = [item.drawable.draft.points for item in (*left, self.exhibit and self.exhibit.ghost) if item]
+        if split and not (left_only and clouds):
+            clouds.append(split.linkage.to_left(split.right.drawable.draft.points))
+        if self.result and self.result.fit and not self.exhibit and not (left_only and self.view.time == 1):
+            frames = self.result.fit.motion.draft
+            clouds += [frames[0], frames[len(frames) // 4]]
+        if self.view.axes and self.current in left and self.current:
             clouds.append(self.current.drawable.axis_ends.reshape(-1, 3))
-        return clouds
+        return np.concatenate(clouds) if clouds else np.empty((0, 3))

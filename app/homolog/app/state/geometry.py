@@ -1,11 +1,13 @@
 """Shapes made ready to draw, so that the costly part happens in the pool."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from homolog.app.state.quantities import Quantity, file_quantities
+from homolog.app.state.skins import Skin
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.axes import PrincipalAxes, principal_axes
@@ -15,6 +17,7 @@ from homolog.engine.shapes.shape import Shape
 DRAFT_TRIANGLES = 20_000
 MAX_CREASED_SHARE = 0.03
 AXIS_DEVIATIONS = 2
+TURN = [0, 2, 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +60,12 @@ class Drawable:
     centre: Floats
     radius: float
     area: float
+    arrays: tuple[Quantity, ...]
+    """The file's own."""
+    skin: Skin | None
 
     @classmethod
-    def of(cls, shape: Shape, progress: Progress = silent) -> "Drawable":
+    def of(cls, shape: Shape, progress: Progress = silent, skin: Skin | None = None) -> "Drawable":
         from homolog.engine.shapes.decimation import decimate_with_indices
 
         detail = draft = Geometry.of(shape)
@@ -67,7 +73,7 @@ class Drawable:
         if len(shape.simplices()[0]) > 1.5 * DRAFT_TRIANGLES:
             proxy, origins = decimate_with_indices(shape, DRAFT_TRIANGLES, progress=progress)
             draft = Geometry.of(proxy)
-        return cls._around(shape, detail, draft, origins)
+        return cls._around(shape, detail, draft, origins, file_quantities(shape), skin)
 
     @property
     def axis_ends(self) -> Floats:
@@ -76,25 +82,38 @@ class Drawable:
         return np.asarray(self.axes.centroid + np.stack([-reaches, reaches], axis=1))
 
     @cached_property
-    def colours(self) -> tuple[NDArray[np.uint8], NDArray[np.uint8]] | None:
-        """The file's own vertex colours, for the detail and for the draft."""
+    def colours(self) -> NDArray[np.uint8] | None:
+        """The file's own vertex colours."""
         stored = colours_of(self.shape.original.point_data)
-        if stored is None:
-            return None
-        colours = np.ascontiguousarray(stored[self.shape.origins, :3])
-        return colours, colours[self.draft_origins]
+        return None if stored is None else np.ascontiguousarray(stored[self.shape.origins, :3])
+
+    @cached_property
+    def skin_colours(self) -> NDArray[np.uint8] | None:
+        return self.skin.vertex_colours(len(self.shape.vertices)) if self.skin else None
 
     def moved_like(self, shape: Shape) -> "Drawable":
         """For the same vertices at new places. Much quicker than `of`, since the draft's cells are kept."""
-        detail = self.detail.moved_to(shape.vertices)
-        draft = detail if self.draft is self.detail else self.draft.moved_to(shape.vertices[self.draft_origins])
-        return self._around(shape, detail, draft, self.draft_origins)
+        detail, draft, skin = self.detail, self.draft, self.skin
+        if not np.array_equal(shape.triangles[:1], detail.triangles[:1]):  # A mirror has turned the faces over.
+            detail, draft = (replace(each, triangles=each.triangles.take(TURN, axis=1)) for each in (detail, draft))
+            skin = skin and replace(skin, triangles=skin.triangles.take(TURN, axis=1))
+        detail = detail.moved_to(shape.vertices)
+        draft = detail if self.draft is self.detail else draft.moved_to(shape.vertices[self.draft_origins])
+        return self._around(shape, detail, draft, self.draft_origins, self.arrays, skin)
 
     @classmethod
-    def _around(cls, shape: Shape, detail: Geometry, draft: Geometry, origins: Indices) -> "Drawable":
+    def _around(
+        cls,
+        shape: Shape,
+        detail: Geometry,
+        draft: Geometry,
+        origins: Indices,
+        arrays: tuple[Quantity, ...],
+        skin: Skin | None,
+    ) -> "Drawable":
         centre = shape.bounds.mean(axis=0)
         radius = float(np.linalg.norm(shape.vertices - centre, axis=1).max()) or 1.0
-        return cls(shape, detail, draft, origins, principal_axes(shape), centre, radius, shape.area)
+        return cls(shape, detail, draft, origins, principal_axes(shape), centre, radius, shape.area, arrays, skin)
 
 
 def facet_normals(points: Floats, triangles: Indices) -> Floats:
@@ -103,10 +122,10 @@ def facet_normals(points: Floats, triangles: Indices) -> Floats:
     return np.cross(b - a, c - a)
 
 
-def sum_at_corners(values: Floats, triangles: Indices, vertices: int) -> Floats:
-    """Add each triangle's row of `values` to its three vertices."""
-    corners = triangles.ravel()
-    sums = [np.bincount(corners, np.repeat(column, 3), vertices) for column in values.T]
+def sum_at_corners(values: Floats, cells: Indices, vertices: int) -> Floats:
+    """Add each cell's row of `values` to its vertices."""
+    corners = cells.ravel()
+    sums = [np.bincount(corners, np.repeat(column, cells.shape[1]), vertices) for column in values.T]
     return np.column_stack(sums).astype(np.float64, copy=False)
 
 

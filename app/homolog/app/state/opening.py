@@ -1,21 +1,22 @@
 """From paths to rows of the list, for the window and for `homolog render` alike."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
 from homolog.app.state.session import is_session, load_session
+from homolog.app.state.skins import load_skin
 from homolog.engine.errors import InputError
 from homolog.engine.formats import find_shape_files, is_landmark_file, load, load_landmarks, stem_of
 from homolog.engine.progress import Progress, portion, silent
+from homolog.engine.settings import Device
 
 
 def load_item(path: Path, progress: Progress = silent) -> Item:
     shape = load(path, progress=portion(progress, 0, 0.6))
     progress(0.6, f"Preparing {path.name}")
-    return Item.of(shape, str(path.resolve()), portion(progress, 0.6, 1))
+    return Item.of(shape, str(path.resolve()), portion(progress, 0.6, 1), load_skin(path, shape))
 
 
 def files_in(path: Path) -> list[Path]:
@@ -46,17 +47,17 @@ def landmark_owner(document: Document, path: Path, alone: bool) -> Item:
     return owner
 
 
-def open_document(paths: Sequence[Path], progress: Progress = silent) -> Document:
+def open_document(paths: Sequence[Path], progress: Progress = silent, device: Device = "auto") -> Document:
     """One session, or shapes with their landmarks, all visible. The first bad file raises."""
     if sessions := [path for path in paths if is_session(path)]:
         if len(paths) > 1:
             raise InputError(f"{sessions[0]}: a session must be given alone")
-        return load_session(sessions[0], progress)
+        return load_session(sessions[0], progress, device)
     shapes, marks = separate([file for path in paths for file in files_in(path)], has_shapes=False)
-    document = Document()
+    document = Document().on_device(device)
     for index, path in enumerate(shapes):
         document = document.adding(load_item(path, portion(progress, index / len(shapes), (index + 1) / len(shapes))))
-    document = replace(document, selected=(document.items[0].key,))
+    document = document.selecting([document.items[0].key])
     for path in marks:
         owner = landmark_owner(document, path, len(marks) == 1)
         document = document.with_items([owner.key], landmarks=load_landmarks(path, on=owner.shape))

@@ -1,22 +1,37 @@
 """Turns what the engine gives into rows of the list. All of it takes a while, so call it in a job."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from homolog.app.state.document import Document
-from homolog.app.state.fits import Fit, Loss, Party, Pose, trace
-from homolog.app.state.items import Item
+from homolog.app.state.fits import Cover, Fit, Loss, Party, Places, trace
+from homolog.app.state.geometry import Drawable
+from homolog.app.state.items import Compared, Item
+from homolog.app.state.numbers import short
+from homolog.app.state.poses import Pose
+from homolog.app.state.quantities import OUTLYING_PERCENT, Colouring, Quantity
+from homolog.app.state.viewing import Nudge
+from homolog.engine.arrays import Floats, Mask
 from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress, silent
-from homolog.engine.settings import CompressionSettings
+from homolog.engine.settings import CompressionSettings, RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
 
 if TYPE_CHECKING:
+    from homolog.engine.comparison import Comparison
     from homolog.engine.compression import Ranking
-    from homolog.engine.registration import Registration
+    from homolog.engine.registration import Registration, Warp
 
 MAX_SLIDER_POINTS = 2_000
+GAP_SHARES = (0.001, 0.02)
+"""The least and the greatest end of the distance map, as shares of the target's size. Without the greatest, a wreck's
+worst gaps would make all its others look small."""
+INFERRED = "Inferred: not on the target"
+SEEN_CLASSES = (INFERRED, "#4f9be8"), ("Seen on the target", "#e8d9b8")
 
 
 def rank_for_sliders(shape: Shape, settings: CompressionSettings, progress: Progress) -> "Ranking":
@@ -36,29 +51,103 @@ def result_item(
     progress: Progress = silent,
 ) -> Item:
     """The moved source, with all that its timeline needs."""
-    warp = registration.warp
-    drawable = source.drawable.moved_like(registration.moved)
-    end = Pose(drawable.detail, warp.alignment.apply(source.drawable.shape.vertices), registration.distances)
-    motion = trace(source, target, warp, progress)
-    fit = Fit(source, target, registration.settings, warp, asdict(registration.report), losses, motion, end)
-    name = f"{source.name} \N{RIGHTWARDS ARROW} {target.name}"
-    return Item(name=name, drawable=drawable, landmarks=registration.landmarks, fit=fit)
-
-
-def moved_item(item: Item, suffix: str, shape: Shape, landmarks: Landmarks | None) -> Item:
-    """A copy of `item` with its vertices at new places."""
-    drawable = item.drawable.moved_like(shape)
+    warp, report = registration.warp, asdict(registration.report)
+    moved = source.drawable.moved_like(registration.moved)
+    fit = make_fit(source, target, moved, registration.settings, warp, report, losses, registration.distances, progress)
     return Item(
-        name=f"{item.name} {suffix}",
-        drawable=drawable,
-        mode=item.mode,
-        file_colours=item.file_colours,
-        landmarks=landmarks,
+        name=f"{source.name} \N{RIGHTWARDS ARROW} {target.name}",
+        drawable=moved,
+        unit=target.unit,
+        colouring=Colouring("distance"),
+        landmarks=registration.landmarks,
+        fit=fit,
     )
 
 
+def make_fit(
+    source: Party,
+    target: Party,
+    moved: Drawable,
+    settings: RegistrationSettings,
+    warp: "Warp",
+    report: Mapping[str, Any],
+    losses: tuple[Loss, ...],
+    distances: Floats,
+    progress: Progress,
+) -> Fit:
+    from homolog.engine.shapes.proximity import Proximity
+
+    motion = trace(source, target, warp, progress)
+    end = Pose(moved.detail, warp.alignment.apply(source.drawable.shape.vertices), distances, warp.alignment.scale)
+    goal, seen = target.drawable.shape, warp.seen(source.drawable.shape.vertices)
+    places = Places(*Proximity(moved.shape).locate(goal.vertices))
+    gaps = np.linalg.norm(places.blend(moved.shape.vertices) - goal.vertices, axis=1)
+    cover = Cover(places, gaps, places.blend(end.start))
+    return Fit(
+        source=source,
+        target=target,
+        moved=moved,
+        settings=settings,
+        warp=warp,
+        report=report,
+        losses=losses,
+        motion=motion,
+        end=end,
+        cover=cover,
+        quantities=_quantities(end, seen, cover.gaps, moved.shape, goal.size),
+    )
+
+
+def _quantities(end: Pose, seen: Mask, gaps: Floats, shape: Shape, size: float) -> tuple[Quantity, ...]:
+    def quantity(name: str, title: str, note: str, **more: Any) -> Quantity:
+        return Quantity(name, title, np.where(seen, end.values(name), np.nan), note, undefined=undefined, **more)
+
+    undefined = "" if seen.all() else INFERRED
+    scale = f"the alignment's scale (\N{MULTIPLICATION SIGN}{short(end.scale)})"
+    widest = max(np.percentile(side, 100 - OUTLYING_PERCENT) for side in (end.distances[seen], gaps) if len(side))
+    limits = 0.0, float(np.clip(widest / size, *GAP_SHARES)) * size
+    found = [
+        quantity("distance", "Gap that remains", "", is_length=True, limits=limits),
+        quantity("displacement", "Displacement", "Since the alignment", is_length=True),
+    ]
+    if shape.kind != "points":
+        found.append(quantity("strain", "Strain (%)", "The largest stretch or squeeze in any direction"))
+    if shape.kind == "surface":
+        found.append(quantity("area_ratio", "Change of area", f"Leaves out {scale}", kind="ratio"))
+        found.append(quantity("scaled_area_ratio", "Change of area and size", f"Includes {scale}", kind="ratio"))
+    if not seen.all():
+        found.append(Quantity("seen", "Seen or inferred", seen.astype(np.float64), classes=SEEN_CLASSES))
+    return tuple(found)
+
+
+def comparison_item(comparison: "Comparison", source: Party, target: Party) -> Item:
+    """The aligned source, coloured by its distance to the target."""
+    report, marks = comparison.report, source.landmarks
+    if marks:
+        points = Nudge(np.array(report.transform)).apply(marks.points)
+        marks = replace(marks, points=points, convention=comparison.aligned.original.convention)
+    item = Item(
+        name=f"{source.name} against {target.name}",
+        drawable=source.drawable.moved_like(comparison.aligned),
+        unit=target.unit or source.unit * bool(np.isclose(report.scale, 1)),
+        landmarks=marks,
+        ignored=source.ignored,
+        compared=Compared(source, target, asdict(report)),
+    )
+    gaps = Quantity("signed_distance", "Distance", comparison.distances, f"To {target.name}", is_length=True)
+    signed = replace(gaps, title="Signed distance", note=f"Positive outside {target.name}", kind="signed")
+    return item.coloured_by(signed if report.signed else gaps)
+
+
+def moved_item(item: Item, suffix: str, shape: Shape, landmarks: Landmarks | None, **more: Any) -> Item:
+    """A copy of `item` with its vertices at new places."""
+    drawable = item.drawable.moved_like(shape)
+    copy = Item(name=f"{item.name} {suffix}", drawable=drawable, landmarks=landmarks, ignored=item.ignored, **more)
+    return replace(copy, mode=item.mode, colouring=Colouring() if item.origin or item.quantities else item.colouring)
+
+
 def showing_result(document: Document, item: Item) -> Document:
-    """With a new result in view at the end of its timeline, alone with its target."""
-    assert item.fit
-    added = document.adding(item).showing_only([item.key, item.fit.target.key])
-    return replace(added, live=None, beside=None, spotlight=None).with_view(time=1.0, axes=False, control_points=False)
+    """With a new outcome in view: a result at the end of its timeline with its target, a comparison alone."""
+    assert item.origin
+    added = document.adding(item).showing_only([item.key, item.fit.target.key if item.fit else None])
+    return replace(added, live=None if item.fit else added.live).with_view(time=1.0, axes=False, control_points=False)

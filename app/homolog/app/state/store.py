@@ -58,6 +58,9 @@ class Store(QObject):
 
     def edit(self, label: str, document: Document, gesture: object = None) -> None:
         """Make a change that can be undone. Successive edits with an equal `gesture` are undone as one."""
+        if document.exhibit and document.items == self.document.items:  # An exhibit's style is not worth a step.
+            self.set(document)
+            return
         if gesture is None or gesture != self._gesture:
             self.undo_steps.append(self._step(label))
         self._gesture = gesture
@@ -68,7 +71,12 @@ class Store(QObject):
         self.undo_steps.clear()
         self.redo_steps.clear()
         self._gesture = None
-        self.set(replace(document, dark=self.document.dark, aspect=self.document.aspect))
+        self.set(self.adapted(document))
+
+    def adapted(self, stored: Document) -> Document:
+        """A stored document, with what belongs to this window and this machine."""
+        now = self.document
+        return replace(stored, dark=now.dark, aspect=now.aspect).on_device(now.registration.device)
 
     def undo(self) -> None:
         self.redo_steps.append(self._step(self.undo_steps[-1].label))
@@ -100,10 +108,9 @@ class Store(QObject):
 
     def _restore(self, step: Step) -> None:
         self._gesture = None
-        self.update(
-            items=step.items,
-            selected=step.selected,
-            source_key=step.source_key,
-            target_key=step.target_key,
-            landmark=None,
-        )
+        before = self.document
+        document = replace(before.listing(), items=step.items, selected=step.selected, landmark=None, nudge=None)
+        document = replace(document, source_key=step.source_key, target_key=step.target_key)
+        # The camera stays put, unless other shapes come into view.
+        same = {item.drawable for item in document.shown} == {item.drawable for item in before.shown}
+        self.set(document if same else document.presented())

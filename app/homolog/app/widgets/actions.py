@@ -1,7 +1,7 @@
 """Actions as data. Declared once, each feeds its menu, its shortcut, its buttons, the palette and the help."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QCheckBox, QMenu, QPushButton, QT
 
 from homolog.app.state.document import Document
 from homolog.app.state.store import Store
+from homolog.app.state.viewing import Tool
 from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.theme import icon
 
@@ -35,6 +36,14 @@ class Action:
 
 def needs_shape(document: Document) -> str | None:
     return None if document.current else "Select a shape first." if document.items else "Open a shape first."
+
+
+def needs_listed(document: Document) -> str | None:
+    return "Add what is on show to the list first, or close it." if document.exhibit else needs_shape(document)
+
+
+def needs_scene(document: Document) -> str | None:
+    return None if document.items or document.exhibit else "Open a shape first."
 
 
 def needs_pair(document: Document) -> str | None:
@@ -84,6 +93,27 @@ class Actions(QObject):
 
         options: dict[str, Any] = {"run": flip, "checked": checked, **more}
         self.add(Action(f"view.{field}", text, tip, menu=menu, **options))
+
+    def add_tool(
+        self, tool: Tool, text: str, tip: str, menu: str, ready: Callable[[Document], Document], **more: Any
+    ) -> None:
+        """An action, named `tool.<tool>`, that takes a tool in hand or puts it down. `ready` prepares the view."""
+
+        def in_hand(document: Document) -> bool:
+            return document.tool == tool
+
+        def flip() -> None:
+            if in_hand(self._store.document):
+                self._store.update(tool=None)
+            else:
+                document = ready(self._store.document)
+                change = self._store.set if document.items == self._store.document.items else self._show
+                change(replace(document, tool=tool))
+
+        self.add(Action(f"tool.{tool}", text, tip, flip, menu, checked=in_hand, **more))
+
+    def _show(self, document: Document) -> None:
+        self._store.edit("Show or hide", document, "visibility")
 
     def refresh(self) -> None:
         """Follows the store; call it when an action depends on something else that has changed."""

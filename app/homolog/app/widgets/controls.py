@@ -13,8 +13,11 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QFormLayout,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
     QSlider,
+    QTreeWidget,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -72,6 +75,43 @@ def form(rows: Mapping[str, QWidget]) -> QWidget:
     return holder
 
 
+def show_rows(holder: QWidget, shown: Mapping[QWidget, object]) -> None:
+    """Show or hide rows of a `form`, by their fields."""
+    layout = holder.layout()
+    assert isinstance(layout, QFormLayout)
+    for field, wanted in shown.items():
+        layout.setRowVisible(field, bool(wanted))
+
+
+def column(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder
+
+
+def table(columns: Mapping[str, str], name: str) -> QTreeWidget:
+    """Rows under headings, each with its tooltip. The first column takes the room that the others leave."""
+    made = QTreeWidget()
+    lay_out_table(made, columns, name)
+    return made
+
+
+def lay_out_table(made: QTreeWidget, columns: Mapping[str, str], name: str) -> None:
+    made.setRootIsDecorated(False)
+    made.setUniformRowHeights(True)
+    made.setAccessibleName(name)
+    made.setHeaderLabels(list(columns))
+    made.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+    made.header().setStretchLastSection(False)
+    made.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    made.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    for index, tip in enumerate(columns.values()):
+        made.headerItem().setToolTip(index, tooltip(tip))
+
+
 class _WheelNeedsFocus(QObject):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QWheelEvent) and isinstance(watched, QWidget) and not watched.hasFocus():
@@ -97,14 +137,22 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(6)
         guard_wheel(self)
+        self._options: list[tuple[Any, str]] = []
+        self._values: list[Any] = []
         self.offer(options)
         self.currentIndexChanged.connect(lambda index: self.chosen.emit(self._values[index]))
 
     def offer(self, options: Mapping[Any, str]) -> None:
-        self._values = list(options)
+        if list(options.items()) == self._options:  # Filling it again would close its open list.
+            return
+        self._options, self._values = list(options.items()), list(options)
         with QSignalBlocker(self):
             self.clear()
             self.addItems(list(options.values()))
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
 
     def display(self, value: object) -> None:
         with QSignalBlocker(self):

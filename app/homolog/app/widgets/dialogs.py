@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from homolog.app.scene.plots import PLOT_SUFFIXES
 from homolog.app.widgets.preferences import Preferences
 
 Button = QMessageBox.StandardButton
@@ -17,6 +18,9 @@ Kinds = Mapping[str, Iterable[str]]
 def kinds_of(suffixes: Iterable[str]) -> Kinds:
     """Each suffix as a kind of its own."""
     return {suffix[1:].upper(): [suffix] for suffix in suffixes}
+
+
+PLOT_KINDS = kinds_of(PLOT_SUFFIXES)
 
 
 def _filters(kinds: Kinds) -> dict[str, list[str]]:

@@ -1,15 +1,36 @@
-"""Asks how large a screenshot or an animation should be."""
+"""Asks how large a picture or an animation should be, and what it should hold."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QLabel, QSpinBox, QVBoxLayout, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, Signal, SignalInstance
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
 
+from homolog.app.scene.figures import Figure, print_size
 from homolog.app.scene.pictures import FRAMES, FRAMES_PER_SECOND, NO_VIDEO, can_write_video, writable_animations
 from homolog.app.scene.scene import MAX_PICTURE_SIDE, MIN_PICTURE_SIDE
-from homolog.app.widgets.controls import Choice, explained, form, label, row, tooltip
+from homolog.app.widgets.controls import Choice, explained, form, label, row, say, show_rows, tooltip
+from homolog.engine.errors import InputError
 
 Buttons, Role = QDialogButtonBox.StandardButton, QDialogButtonBox.ButtonRole
 Size = tuple[int, int]
 MAX_ANIMATION_SIDE = 1920
+GROUNDS = {"theme": "As on screen", "white": "White", "transparent": "Transparent"}
+PRINT_WIDTH, PRINT_DPI = 170, 300
+
+
+def _by(width: QWidget, height: QWidget) -> QWidget:
+    times = QLabel("\N{MULTIPLICATION SIGN}", alignment=Qt.AlignmentFlag.AlignCenter)
+    times.setFixedWidth(14)
+    return row(width, times, height)
 
 
 class SizeDialog(QDialog):
@@ -26,6 +47,7 @@ class SizeDialog(QDialog):
         for side in self.sides:
             side.setRange(MIN_PICTURE_SIDE, limit)
             side.valueChanged.connect(lambda: self.preset.display(None))
+        self.pixel_row = _by(*self.sides)
         self.preset.chosen.connect(self._scale)
         self._scale(next(iter(presets)))
         self.buttons = QDialogButtonBox(Buttons.Cancel)
@@ -40,15 +62,10 @@ class SizeDialog(QDialog):
         return self.sides[0].value(), self.sides[1].value()
 
     def lay_out(self, rows: dict[str, QWidget], *more: QWidget) -> None:
-        times = QLabel("\N{MULTIPLICATION SIGN}", alignment=Qt.AlignmentFlag.AlignCenter)
-        times.setFixedWidth(14)
+        self.form = form({"Size": self.preset, "Pixels": self.pixel_row, **rows})
         layout = QVBoxLayout(self)
         layout.setSpacing(10)
-        for part in (
-            form({"Size": self.preset, "Pixels": row(self.sides[0], times, self.sides[1]), **rows}),
-            *more,
-            self.buttons,
-        ):
+        for part in (self.form, *more, self.buttons):
             layout.addWidget(part)
 
     def _scale(self, longer: int) -> None:
@@ -57,25 +74,67 @@ class SizeDialog(QDialog):
                 side.setValue(round(length * longer / max(self._view)))
 
 
-class ScreenshotDialog(SizeDialog):
-    copy_asked = Signal(object, bool)
-    save_asked = Signal(object, bool)
+class FigureDialog(SizeDialog):
+    copy_asked = Signal(Figure)
+    save_asked = Signal(Figure)
 
-    def __init__(self, view: Size, window: QWidget) -> None:
+    def __init__(self, view: Size, height: int, window: QWidget) -> None:
+        """`view` is in the screen's own pixels, and `height` in those in which text has its ordinary size."""
         presets = {max(view): "As on screen", 1920: "Full HD", 3840: "4K", 7680: "8K"}
-        super().__init__("Screenshot", view, presets, MAX_PICTURE_SIDE, window)
-        self.transparent = explained(
-            QCheckBox("Transparent background"), "Leave out the backdrop, for a slide or a figure"
-        )
+        super().__init__("Picture", view, presets, MAX_PICTURE_SIDE, window)
+        self._height = height
+        self.purpose = Choice({False: "Screen", True: "Print"}, "For print, text is 7 to 8 points at the size given")
+        self.millimetres = [explained(QSpinBox(suffix=" mm"), f"The {side} in print") for side in ("width", "height")]
+        for box, side in zip(self.millimetres, view, strict=True):
+            box.setRange(20, 1000)
+            box.setValue(round(PRINT_WIDTH * side / max(view)))
+        self.dpi = explained(QSpinBox(suffix=" DPI"), "Dots for each inch; journals ask for 300 or 600")
+        self.dpi.setRange(72, 2400)
+        self.dpi.setValue(PRINT_DPI)
+        self._paper = _by(*self.millimetres)
+        self.ground = Choice(GROUNDS, "On white or on nothing, the text is dark whatever the theme")
+        self.legend = explained(QLineEdit(placeholderText="As on screen"), "Your own words above the colour bar")
+        self.caption = explained(QPlainTextEdit(tabChangesFocus=True), "Written under the picture")
+        self.caption.setFixedHeight(4 * self.fontMetrics().lineSpacing())
+        self.plate = explained(QCheckBox("A plate of the six standard views"), "All at one scale, in one picture")
+        self.problem = label(role="warning")
+        self.problem.hide()
         self.copy = self.buttons.addButton("Copy", Role.ActionRole)
         self.copy.setToolTip(tooltip("Put the picture on the clipboard"))
-        self.lay_out({}, self.transparent)
-        self.copy.clicked.connect(lambda: self._finish(copy=True))
-        self.save.clicked.connect(lambda: self._finish(copy=False))
+        rows = {"Paper": self._paper, "Detail": self.dpi, "Ground": self.ground, "Legend": self.legend}
+        self.lay_out({**rows, "Caption": self.caption}, self.plate, self.problem)
+        layout = self.form.layout()
+        assert isinstance(layout, QFormLayout)
+        layout.insertRow(0, label("For", "muted"), self.purpose)
+        self.purpose.chosen.connect(self._set_purpose)
+        self._set_purpose(False)
+        self.copy.clicked.connect(lambda: self._finish(self.copy_asked))
+        self.save.clicked.connect(lambda: self._finish(self.save_asked))
 
-    def _finish(self, copy: bool) -> None:
+    def _set_purpose(self, printed: bool) -> None:
+        show_rows(
+            self.form, {self.preset: not printed, self.pixel_row: not printed, self._paper: printed, self.dpi: printed}
+        )
+        if self.ground.value != "transparent":
+            self.ground.display("white" if printed else "theme")
+
+    def _figure(self) -> Figure:
+        dpi = self.dpi.value() if self.purpose.value else None
+        width, height = (box.value() for box in self.millimetres)
+        size, ratio = print_size((width, height), dpi) if dpi else (self.pixels, self.pixels[1] / self._height)
+        words = {"caption": self.caption.toPlainText(), "legend_title": self.legend.text().strip()}
+        return Figure(
+            size=size, pixel_ratio=ratio, dpi=dpi, ground=self.ground.value, plate=self.plate.isChecked(), **words
+        )
+
+    def _finish(self, asked: SignalInstance) -> None:
+        try:
+            figure = self._figure()
+        except InputError as error:
+            say(self.problem, f"Too large: {error}.")
+            return
         self.hide()
-        (self.copy_asked if copy else self.save_asked).emit(self.pixels, self.transparent.isChecked())
+        asked.emit(figure)
         self.accept()
 
 

@@ -1,5 +1,7 @@
 """The Export menu's pictures, animations, meshes and warps."""
 
+import math
+from collections.abc import Sequence
 from functools import partial
 
 from PIL.Image import Image
@@ -8,13 +10,15 @@ from PySide6.QtWidgets import QApplication
 
 from homolog.app.jobs.pool import Job
 from homolog.app.scene import pictures
+from homolog.app.scene.apart import take_apart
+from homolog.app.scene.figures import Figure, make_figure
+from homolog.app.scene.scene import Shot
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.widgets.actions import Action, needs_result, needs_shape
+from homolog.app.widgets.actions import Action, needs_result, needs_scene, needs_shape
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.dialogs import kinds_of
-from homolog.app.widgets.export_dialogs import AnimationDialog, ScreenshotDialog
-from homolog.app.widgets.view_actions import needs_scene
+from homolog.app.widgets.export_dialogs import AnimationDialog, FigureDialog
 from homolog.app.widgets.viewport import Viewport
 from homolog.engine.formats import writable_suffixes
 
@@ -27,9 +31,9 @@ class Exports:
         context.actions.add(
             add(
                 "export.screenshot",
-                "Screenshot…",
-                "Save or copy a picture of the view, at any size up to 8K",
-                self._ask_for_screenshot,
+                "Picture…",
+                "Save or copy a picture of the view, for the screen or for print",
+                self._ask_for_figure,
                 shortcut="Ctrl+E",
                 icon="camera-outline",
                 blocked=needs_scene,
@@ -38,7 +42,7 @@ class Exports:
                 "export.copy",
                 "Copy the view",
                 "Put a picture of the view on the clipboard",
-                lambda: self.copy(self._view_size, False),
+                lambda: self.copy(viewport.figure_of(self._view_size)),
                 shortcut="Ctrl+Shift+C",
                 icon="content-copy",
                 blocked=needs_scene,
@@ -53,9 +57,16 @@ class Exports:
             add(
                 "export.result",
                 "Moved mesh…",
-                "Save the displayed result as it lies at the timeline's moment, with the source's vertex order",
+                "Save the displayed result as it lies at the timeline's moment, with every colouring as an array",
                 lambda: self._save_shape(self._result),
                 starts_group=True,
+            ),
+            add(
+                "export.comparison",
+                "Compared mesh…",
+                "Save the displayed comparison, with its signed distances as an array",
+                lambda: self._save_shape(context.document.comparison or context.current),
+                blocked=lambda document: None if document.comparison else "Compare two shapes first.",
             ),
             add(
                 "export.warp",
@@ -72,21 +83,30 @@ class Exports:
             ),
         )
 
-    def copy(self, size: tuple[int, int], transparent: bool) -> None:
-        image = self._viewport.snapshot(self._context.document, size, transparent)
-        QApplication.clipboard().setImage(ImageQt(image).copy())
-        self._context.store.notify(f"Copied a picture of {size[0]:,} \N{MULTIPLICATION SIGN} {size[1]:,} pixels.")
+    def copy(self, figure: Figure) -> None:
+        def done(image: Image) -> None:
+            QApplication.clipboard().setImage(ImageQt(image).copy())
+            self._context.store.notify(
+                f"Copied a picture of {image.width:,} \N{MULTIPLICATION SIGN} {image.height:,} pixels."
+            )
 
-    def save_screenshot(self, size: tuple[int, int], transparent: bool) -> None:
-        kinds = {"PNG": [".png"], "TIFF": [".tif", ".tiff"], **({} if transparent else {"JPEG": [".jpg", ".jpeg"]})}
-        document = self._context.document
-        if path := self._context.dialogs.save_file("Save the screenshot", "view", kinds):
+        work = partial(self._draw, self._context.document, figure)
+        self._context.workspace.pool.submit("copy the view", "Copying the view", work, done)
 
-            def work(job: Job) -> None:
-                shown = pictures.in_detail(document)
-                pictures.save_picture(path, job.ask(partial(self._viewport.snapshot, shown, size, transparent)))
+    def save_figure(self, figure: Figure) -> None:
+        opaque = {} if figure.ground == "transparent" else {"JPEG": [".jpg", ".jpeg"], "PDF": [".pdf"]}
+        kinds, document = {"PNG": [".png"], "TIFF": [".tif", ".tiff"], **opaque}, self._context.document
+        if path := self._context.dialogs.save_file("Save the picture", "view", kinds):
+            self._exporting.write(
+                path, lambda job: pictures.save_picture(path, self._draw(document, figure, job), figure.dpi)
+            )
 
-            self._exporting.write(path, work)
+    def _draw(self, document: Document, figure: Figure, job: Job) -> Image:
+        def take(shots: Sequence[Shot]) -> list[Image]:
+            quick = sum(shot.size[0] * shot.size[1] for shot in shots) <= job.ask(lambda: math.prod(self._view_size))
+            return job.ask(partial(self._viewport.take, shots)) if quick else take_apart(shots, job)
+
+        return make_figure(pictures.in_detail(document), figure, take)
 
     def save_animation(self, suffix: str, size: tuple[int, int], frames: int, detail: bool) -> None:
         document = self._context.document
@@ -110,10 +130,10 @@ class Exports:
         size = self._viewport.size() * self._viewport.devicePixelRatioF()
         return size.width(), size.height()
 
-    def _ask_for_screenshot(self) -> None:
-        dialog = ScreenshotDialog(self._view_size, self._context.dialogs.window)
+    def _ask_for_figure(self) -> None:
+        dialog = FigureDialog(self._view_size, self._viewport.height(), self._context.dialogs.window)
         dialog.copy_asked.connect(self.copy)
-        dialog.save_asked.connect(self.save_screenshot)
+        dialog.save_asked.connect(self.save_figure)
         dialog.open()
 
     def _ask_for_animation(self) -> None:
@@ -127,7 +147,7 @@ class Exports:
         stem = item.name if time == 1 else f"{item.name} at {time:.2f}"
         kinds = kinds_of(writable_suffixes(item.shape.kind))
         if path := self._context.dialogs.save_file("Export the shape", stem, kinds):
-            self._exporting.shape(path, item, time)
+            self._exporting.shape(path, item)
 
     def _save_warp(self) -> None:
         item = self._result

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication
 from homolog.app.scene.graphics import NO_OPENGL
 from homolog.app.widgets.window import Window
 from homolog.engine.errors import HomologError
+from homolog.engine.settings import Device
 
 SWITCH_SECONDS = 0.0005
 """Each call into Qt may hand the interpreter to a job. Python's default would let the job keep it for 5 ms."""
@@ -38,9 +39,11 @@ def start_application() -> QApplication:
     return application
 
 
-def open_window(paths: Sequence[Path] = (), samples: bool = False) -> Window:
+def open_window(paths: Sequence[Path] = (), samples: bool = False, device: Device = "auto") -> Window:
     """Show the window first; only then read the files and load the engine."""
     window = Window(user_folder())
+    if device != "auto":
+        window.workspace.computing.choose(device)
     window.show()
     QApplication.processEvents()
     if samples:
@@ -64,8 +67,8 @@ def collect_on_event_loop(window: Window) -> None:
     timer = QTimer(window, interval=COLLECTION_MILLISECONDS)
     timer.timeout.connect(collect)
     # Torch brings a million objects that never die; a collection over them would stall the window.
-    window.workspace.warmed.connect(lambda _: gc.freeze())
-    window.workspace.warmed.connect(lambda _: timer.start())
+    window.workspace.warmed.connect(gc.freeze)
+    window.workspace.warmed.connect(timer.start)
 
 
 def _explain_start(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
@@ -78,14 +81,14 @@ def _explain_start(kind: QtMsgType, _: QMessageLogContext, message: str) -> None
     print(message, file=sys.stderr)
 
 
-def launch(paths: Sequence[Path] = (), samples: bool = False) -> None:
+def launch(paths: Sequence[Path], samples: bool, device: Device) -> None:
     qInstallMessageHandler(_explain_start)
     application = start_application()
     qInstallMessageHandler(None)
     if not QOpenGLContext().create():
         raise HomologError(NO_OPENGL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    window = open_window(paths, samples)
+    window = open_window(paths, samples, device)
     collect_on_event_loop(window)
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:

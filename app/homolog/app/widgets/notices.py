@@ -7,9 +7,11 @@ from functools import partial
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTime, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QPushButton, QToolButton, QWidget
 
+from homolog.app.jobs.computing import Forward
 from homolog.app.state.store import Notice, Store
 from homolog.app.widgets.controls import label, tooltip
 from homolog.app.widgets.theme import icon
+from homolog.engine.errors import NOTICES
 
 SECONDS = {"info": 4, "warning": 15, "error": 20}
 MAX_TOASTS = 3
@@ -108,7 +110,8 @@ class Log(QPlainTextEdit):
         self.setPlaceholderText("Messages are kept here.")
         self.logged.connect(self._append)
         store.noticed.connect(lambda notice: self._append(notice.text))
-        self._handler = _Forward(self.logged.emit)
+        self._handler = Forward(self.logged.emit)
+        self._handler.addFilter(lambda record: record.name != NOTICES)  # Those come as notices.
         logging.getLogger("homolog").addHandler(self._handler)
 
     def sizeHint(self) -> QSize:
@@ -119,12 +122,3 @@ class Log(QPlainTextEdit):
 
     def _append(self, text: str) -> None:
         self.appendPlainText(f"{QTime.currentTime().toString()}  {text}")
-
-
-class _Forward(logging.Handler):
-    def __init__(self, send: Callable[[str], None]) -> None:
-        super().__init__()
-        self._send = send
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._send(self.format(record))

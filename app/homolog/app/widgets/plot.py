@@ -1,25 +1,19 @@
 """A small line plot in the window's theme. pyqtgraph is imported only when one first shows."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from homolog.app.scene.plots import Line
 from homolog.app.state.store import Store
 from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.theme import theme_for
 
-LINE_COLOURS = ("#3d7fe8", "#e69f00", "#009e73", "#cc79a7")
 TICK_PIXELS = 34
-
-
-class Line(NamedTuple):
-    x: ArrayLike
-    y: ArrayLike
-    colour: str = LINE_COLOURS[0]
 
 
 def styled_plot(x_title: str, y_title: str, dark: bool, plot: Any = None) -> Any:
@@ -57,7 +51,7 @@ class Plot(QWidget):
         self.setFixedHeight(height)
         self.lines: Sequence[Line] = ()
         self.marked: tuple[float, float] | None = None
-        self._store, self._titles = store, (x_title, y_title)
+        self._store, self.titles = store, (x_title, y_title)
         self._plot: Any = None
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
@@ -82,7 +76,7 @@ class Plot(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._plot is None:
-            self._plot = styled_plot(*self._titles, self._store.document.dark)
+            self._plot = styled_plot(*self.titles, self._store.document.dark)
             self._curves: list[Any] = []
             self._dot = self._plot.plot(pen=None, symbol="o", symbolSize=8, symbolBrush="#e6307a", symbolPen=None)
             self._dot.setZValue(1)
@@ -91,7 +85,7 @@ class Plot(QWidget):
 
     def _restyle(self) -> None:
         if self._plot is not None:
-            styled_plot(*self._titles, self._store.document.dark, self._plot)
+            styled_plot(*self.titles, self._store.document.dark, self._plot)
             self.draw(self.lines)
             self.mark(self.marked)
 

@@ -1,6 +1,5 @@
 """The Edit and Shape menus."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -8,8 +7,10 @@ from PySide6.QtGui import QKeySequence
 
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.widgets.actions import Action, needs_pair, needs_shape
+from homolog.app.widgets.actions import Action, needs_listed, needs_pair, needs_shape
 from homolog.app.widgets.context import Context
+from homolog.app.widgets.panels.roles import assign
+from homolog.engine.settings import Align
 
 Standard = QKeySequence.StandardKey
 
@@ -21,7 +22,7 @@ def _warp_owner(document: Document) -> Item | None:
 
 
 def _needs_warp(document: Document) -> str | None:
-    return needs_shape(document) or (None if _warp_owner(document) else "Register two shapes first.")
+    return needs_listed(document) or (None if _warp_owner(document) else "Register two shapes first.")
 
 
 class ShapeActions:
@@ -39,7 +40,7 @@ class ShapeActions:
                 "edit.undo",
                 "Undo",
                 "Take back the last change to the shapes",
-                partial(self._travel, store.undo),
+                store.undo,
                 "Edit",
                 Standard.Undo,
                 "undo",
@@ -49,7 +50,7 @@ class ShapeActions:
                 "edit.redo",
                 "Redo",
                 "Make the change again that was taken back",
-                partial(self._travel, store.redo),
+                store.redo,
                 "Edit",
                 "Ctrl+Shift+Z | Ctrl+Y",
                 "redo",
@@ -59,7 +60,7 @@ class ShapeActions:
                 "shape.all",
                 "Select all",
                 "Select every shape in the list",
-                lambda: store.update(selected=tuple(item.key for item in store.document.items), landmark=None),
+                lambda: store.set(store.document.listing().selecting(item.key for item in store.document.items)),
                 "Edit",
                 Standard.SelectAll,
                 blocked=lambda document: None if document.items else needs_shape(document),
@@ -73,12 +74,12 @@ class ShapeActions:
                 "Edit",
                 Standard.Delete,
                 "trash-can-outline",
-                needs_shape,
+                needs_listed,
             ),
         )
 
     def _declare_shapes(self) -> None:
-        add = partial(Action, menu="Shape", blocked=needs_shape)
+        add = partial(Action, menu="Shape", blocked=needs_listed)
         self._context.actions.add(
             add("shape.visible", "Show or hide", "Show or hide the selected shapes", self._flip, shortcut="H"),
             add(
@@ -104,12 +105,19 @@ class ShapeActions:
                 shortcut="T",
             ),
             add(
-                "shape.align",
+                "shape.align_rigid",
                 "Align source to target",
-                "Make a copy of the source that is moved, turned and scaled onto the target, without deforming it",
-                self._align,
+                "Make a copy of the source that is moved and turned onto the target, at its own size",
+                partial(self._align, "rigid"),
                 blocked=needs_pair,
                 starts_group=True,
+            ),
+            add(
+                "shape.align",
+                "Align and scale source to target",
+                "Make a copy of the source that is moved, turned and scaled onto the target, without deforming it",
+                partial(self._align, "similarity"),
+                blocked=needs_pair,
             ),
             add(
                 "shape.mirror",
@@ -152,15 +160,6 @@ class ShapeActions:
                 f"{verb} {steps[-1].label.lower()}" if steps else verb
             )
 
-    def _travel(self, step: Callable[[], None]) -> None:
-        step()
-        if not self._store.document.in_view:
-            self._store.set(self._store.document.presented())
-
-    def _selection(self) -> list[Item]:
-        document = self._store.document
-        return [item for item in document.items if item.key in document.selected]
-
     def _flip(self) -> None:
         document = self._store.document
         self._store.edit(
@@ -178,26 +177,23 @@ class ShapeActions:
         )
 
     def _assign(self, role: Literal["source", "target"]) -> None:
-        key = self._context.current.key
-        self._store.edit(
-            f"Choose the {role}", self._store.document.with_role(role, key).with_items([key], visible=True)
-        )
+        assign(self._store, role, self._context.current.key)
 
-    def _align(self) -> None:
+    def _align(self, how: Align) -> None:
         source, target = self._store.document.source, self._store.document.target
         if source and target:
-            self._moving.align(source, target)
+            self._moving.align(source, target, how)
 
     def _mirror(self) -> None:
         self._moving.mirror(self._context.current)
 
     def _warp(self, inverse: bool) -> None:
         owner = _warp_owner(self._store.document)
-        for item in self._selection():
+        for item in self._store.document.chosen:
             if owner and owner.fit:
-                self._moving.warp(item, owner.fit.warp, inverse)
+                self._moving.warp(item, owner.fit.warp, inverse, owner.fit.source.unit if inverse else owner.unit)
 
     def _warp_from_file(self, inverse: bool) -> None:
         if path := self._context.dialogs.open_file("Apply a saved warp", {"Warp": [".npz"]}):
-            for item in self._selection():
+            for item in self._store.document.chosen:
                 self._moving.warp(item, path, inverse)

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import (
 )
 
 from homolog.app.state.document import Document
+from homolog.app.state.items import Item
 from homolog.app.state.store import Store
-from homolog.app.widgets.actions import Action, needs_shape
+from homolog.app.widgets.actions import Action, needs_listed
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.theme import icon, swatch, theme_for
@@ -23,9 +24,18 @@ EYE, NAME = range(2)
 ROLE = Qt.ItemDataRole.UserRole
 
 
+def _rows(document: Document) -> list[Item]:
+    """An exhibit's own shapes come last, for as long as they are on show."""
+    return [*document.items, *(item for item in document.shown if document.exhibit and not document.find(item.key))]
+
+
 def _listed(document: Document) -> object:
-    rows = [(item.key, item.name, item.visible, item.colour) for item in document.items]
+    rows = [(item.key, item.name, item in document.shown, item.colour) for item in _rows(document)]
     return rows, document.source_key, document.target_key, document.dark
+
+
+def _chosen(document: Document) -> tuple[str, ...]:
+    return (document.exhibit.current.key,) if document.exhibit else document.selected
 
 
 class NameWithRole(QStyledItemDelegate):
@@ -73,16 +83,14 @@ class ShapeList(QTreeWidget):
         self.doubleClicked.connect(self._double_clicked)
         self.customContextMenuRequested.connect(self._pop_up)
         tip = "Give the current shape another name in the list; its file is not touched"
-        context.actions.add(Action("shape.rename", "Rename", tip, self._rename, "Edit", "F2", blocked=needs_shape))
+        context.actions.add(Action("shape.rename", "Rename", tip, self._rename, "Edit", "F2", blocked=needs_listed))
         self._store.watch(_listed, self._fill)
-        self._store.watch(lambda document: document.selected, self._select)
+        self._store.watch(_chosen, self._select)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(event.position().toPoint())
         if index.isValid() and index.column() == EYE and event.button() == Qt.MouseButton.LeftButton:
-            item = self._store.document.items[index.row()]
-            document = self._store.document.with_items([item.key], visible=not item.visible)
-            self._store.edit("Show or hide", document, gesture="visibility")
+            self._flip(_rows(self._store.document)[index.row()])
         elif index.isValid():
             super().mousePressEvent(event)
 
@@ -92,23 +100,32 @@ class ShapeList(QTreeWidget):
         else:
             super().mouseDoubleClickEvent(event)
 
+    def _flip(self, item: Item) -> None:
+        before = self._store.document
+        document = before.with_items([item.key], visible=item not in before.shown).listing()
+        if document.split and document.split.right.key == item.key and item in before.shown:
+            document = document.with_view(side_by_side=False).fitted()
+        self._store.edit("Show or hide", document, gesture="visibility")
+
     def _fill(self, document: Document) -> None:
-        theme, keys = theme_for(document.dark), [item.key for item in document.items]
+        theme, keys = theme_for(document.dark), [item.key for item in _rows(document)]
         eyes = {True: icon("eye-outline", document.dark), False: icon("eye-off-outline", document.dark, theme.disabled)}
         with QSignalBlocker(self):
             if keys[: len(self._keys)] != self._keys:
                 self.clear()
             self._keys = keys
-            for index, item in enumerate(document.items):
+            for index, item in enumerate(_rows(document)):
+                shown = item in document.shown
                 line = self.topLevelItem(index) or QTreeWidgetItem(self)
                 role = {document.source_key: "source", document.target_key: "target"}.get(item.key, "")
+                role = role if document.find(item.key) else "on show"
                 line.setFlags(line.flags() | Qt.ItemFlag.ItemIsEditable)
-                line.setIcon(EYE, eyes[item.visible])
-                line.setToolTip(EYE, tooltip("Hide this shape" if item.visible else "Show this shape"))
+                line.setIcon(EYE, eyes[shown])
+                line.setToolTip(EYE, tooltip("Hide this shape" if shown else "Show this shape"))
                 line.setIcon(NAME, icon("transfer", document.dark) if item.fit else swatch(item.colour))
                 line.setText(NAME, item.name)
                 line.setToolTip(NAME, tooltip(item.name, item.path or ""))
-                line.setForeground(NAME, QColor(theme.text if item.visible else theme.muted))
+                line.setForeground(NAME, QColor(theme.text if shown else theme.muted))
                 line.setData(NAME, ROLE, role)
         self._select(document)
 
@@ -116,15 +133,16 @@ class ShapeList(QTreeWidget):
         with QSignalBlocker(self):
             for index, key in enumerate(self._keys):
                 if line := self.topLevelItem(index):
-                    line.setSelected(key in document.selected)
-                    if document.selected[:1] == (key,) and line is not self.currentItem():
+                    line.setSelected(key in _chosen(document))
+                    if _chosen(document)[:1] == (key,) and line is not self.currentItem():
                         self.setCurrentItem(line, NAME, QItemSelectionModel.SelectionFlag.NoUpdate)
 
     def _selected(self) -> None:
         rows = sorted(
             (index.row() for index in self.selectionModel().selectedRows()), key=self.currentIndex().row().__ne__
         )
-        self._store.update(selected=tuple(self._keys[row] for row in rows), landmark=None, spotlight=None)
+        document, keys = self._store.document, [self._keys[row] for row in rows]
+        self._store.set(document.selecting(keys if len(keys) == 1 else filter(document.find, keys)))
 
     def _double_clicked(self, index: QModelIndex) -> None:
         self._context.actions["shape.solo"].trigger()

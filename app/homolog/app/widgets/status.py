@@ -3,7 +3,7 @@
 import time
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QStatusBar
+from PySide6.QtWidgets import QMenu, QProgressBar, QStatusBar, QToolButton
 
 from homolog.app.jobs.pool import Job
 from homolog.app.widgets.actions import Action
@@ -33,22 +33,23 @@ class StatusBar(QStatusBar):
             )
         )
         self.activity = label()
-        self.device = label("Loading the engine…", "muted", "Where the computing is done")
+        self.device = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.device.setText("Loading the engine…")
+        self.device.setToolTip(tooltip("Where the computing is done; click to choose"))
+        self.device.setMenu(context.actions.fill(QMenu(self.device), "Tools/Device"))
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.bar.setFixedWidth(140)
         self.bar.setToolTip(tooltip("How far the work has come"))
         self.cancel = context.actions.button("jobs.cancel")
         self.cancel.setStyleSheet("padding: 1px 8px")
-        self.device.setContentsMargins(12, 3, 8, 3)
-        for words in (self.activity, self.device):
-            words.setWordWrap(False)
+        self.activity.setWordWrap(False)
         for part in (self.activity, self.bar, self.cancel, self.device):
             self.addPermanentWidget(part)
         self._timer = QTimer(self, interval=POLL_MILLISECONDS)
         self._timer.timeout.connect(self._refresh)
         self._pool.changed.connect(self._refresh)
         self._pool.changed.connect(context.actions.refresh)
-        context.workspace.warmed.connect(self.device.setText)
+        context.workspace.computing.described.connect(self.device.setText)
         self._refresh()
 
     def _announced(self) -> list[Job]:

@@ -91,9 +91,12 @@ QHeaderView {{ border: none; }}
 QHeaderView::section {{ background: {window}; color: {muted}; border: none; padding: 3px 4px; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
-#rail QToolButton {{ font-size: 10px; padding: 6px 0 4px 0; }}
+#rail QToolButton {{ font-size: 10px; padding: 4px 0 2px 0; }}
 #shapes {{ border-left: none; border-right: none; }}
 #timeline {{ border-top: 1px solid {line}; }}
+#banner {{ background: {tint}; }}
+#banner QPushButton {{ padding: 2px 9px; }}
+#finding {{ border-left: 3px solid {warning}; }}
 #welcome {{ background: {base}; }}
 #target {{ border: 2px dashed {line}; border-radius: 14px; }}
 #toast {{ background: {base}; border: 1px solid {line}; border-left: 4px solid {accent}; border-radius: 4px; }}

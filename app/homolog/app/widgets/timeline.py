@@ -50,7 +50,7 @@ class Timeline(QFrame):
                 lambda _: playback.loop,
             )
         )
-        self.time = Slider(0, 1, "Time along the geodesic: 0 is the alignment alone, 1 the whole warp", decimals=2)
+        self.time = Slider(0, 1, "Time along the path: 0 is the alignment alone, 1 the whole warp", decimals=2)
         self.time.slider.setAccessibleName("Time")
         self.time.box.setPrefix("t = ")
         self.time.box.setFixedWidth(self.time.box.sizeHint().width())

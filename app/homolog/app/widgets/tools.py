@@ -8,11 +8,14 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QSt
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.panels.axes import AxesPanel
+from homolog.app.widgets.panels.compare import ComparePanel
 from homolog.app.widgets.panels.compress import CompressPanel
+from homolog.app.widgets.panels.inspect import InspectPanel
 from homolog.app.widgets.panels.landmarks import LandmarksPanel
 from homolog.app.widgets.panels.neighbours import NeighboursPanel
 from homolog.app.widgets.panels.panel import Panel
 from homolog.app.widgets.panels.population import PopulationPanel
+from homolog.app.widgets.panels.regions import RegionsPanel
 from homolog.app.widgets.panels.register import RegisterPanel
 
 PANELS: tuple[type[Panel], ...] = (
@@ -20,7 +23,10 @@ PANELS: tuple[type[Panel], ...] = (
     NeighboursPanel,
     CompressPanel,
     LandmarksPanel,
+    RegionsPanel,
     RegisterPanel,
+    ComparePanel,
+    InspectPanel,
     PopulationPanel,
 )
 PANEL_CHARACTERS = 39
@@ -46,11 +52,11 @@ class Tools(QWidget):
             name, run = f"panel.{kind.title.lower()}", partial(context.show_panel, kind.title)
             checked = partial(self._is_current, kind.title)
             self._actions.add(
-                Action(name, kind.title, kind.tip, run, "View/Panels", f"Ctrl+{number}", kind.icon, None, checked)
+                Action(name, kind.title, kind.tip, run, "View/Panels", f"Ctrl+{number % 10}", kind.icon, None, checked)
             )
             tab = self._actions.tool_button(name)
             tab.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-            tab.setIconSize(QSize(22, 22))
+            tab.setIconSize(QSize(20, 20))
             tab.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
             tabs.addWidget(tab)
             page = QScrollArea(widgetResizable=True)

@@ -5,14 +5,16 @@ from functools import partial
 
 from homolog.app.state.camera import STANDARD_VIEWS
 from homolog.app.state.document import Document
-from homolog.app.widgets.actions import Action, needs_pair
+from homolog.app.widgets.actions import Action, needs_listed, needs_pair, needs_scene
 from homolog.app.widgets.context import Context
 
 ZOOM_PER_KEY = 1.25
 
 
-def needs_scene(document: Document) -> str | None:
-    return None if document.items or document.spotlight else "Open a shape first."
+def _needs_two(document: Document) -> str | None:
+    if document.exhibit:
+        return needs_listed(document)
+    return None if document.counterpart else needs_pair(document)
 
 
 def declare_view_actions(context: Context) -> None:
@@ -25,7 +27,7 @@ def declare_view_actions(context: Context) -> None:
         store.update(camera=store.document.camera.zoomed(factor))
 
     def flip_side_by_side() -> None:
-        document = replace(store.document, beside=None)
+        document = replace(store.document, ruler=None)
         store.set(document.with_view(side_by_side=not document.view.side_by_side).fitted())
 
     add = partial(Action, menu="View", blocked=needs_scene)
@@ -60,8 +62,8 @@ def declare_view_actions(context: Context) -> None:
         "View",
         shortcut="B",
         icon="view-split-vertical",
-        blocked=needs_pair,
+        blocked=_needs_two,
         run=flip_side_by_side,
     )
     actions.add_switch("marker", "Orientation marker", "Show which way the file's X, Y and Z point", "View")
-    actions.add_switch("scale_bar", "Scale bar", "Show a length in file units, true at the centre of rotation", "View")
+    actions.add_switch("scale_bar", "Scale bar", "Show a round length, true at the centre of rotation", "View")

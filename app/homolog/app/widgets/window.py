@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 from homolog.app.jobs.workspace import Workspace
 from homolog.app.state.document import Document
 from homolog.app.widgets.actions import Actions
+from homolog.app.widgets.banner import Banner
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import tooltip
 from homolog.app.widgets.dialogs import Dialogs
@@ -37,7 +38,12 @@ from homolog.app.widgets.tools import Tools
 from homolog.app.widgets.view_actions import declare_view_actions
 from homolog.app.widgets.viewport import Viewport
 from homolog.app.widgets.welcome import Welcome
-from homolog.app.widgets.window_actions import declare_help_actions, declare_layout_actions, declare_theme_actions
+from homolog.app.widgets.window_actions import (
+    declare_device_actions,
+    declare_help_actions,
+    declare_layout_actions,
+    declare_theme_actions,
+)
 
 MENUS = ("&File", "&Edit", "&View", "&Shape", "&Tools", "E&xport", "&Help")
 TOOLBAR = (
@@ -64,16 +70,18 @@ class Window(QMainWindow):
             workspace, actions, Dialogs(self, self.preferences), self.preferences, self.show_panel
         )
         self.stage = QWidget()
-        self.viewport = Viewport(self.store, self.stage)
+        self.viewport = Viewport(workspace, self.stage)
         self.files = Files(context)
         self.shape_actions = ShapeActions(context)
         declare_view_actions(context)
         self.exports = Exports(context, self.viewport)
+        self.banner = Banner(context)
         self.shapes = ShapeList(context)
         self.properties = Properties(self.store)
         self.tools = Tools(context)
         self.timeline = Timeline(context)
         self.log = Log(self.store)
+        declare_device_actions(context)
         self.status = StatusBar(context)
         self.setStatusBar(self.status)
         self._add_docks()
@@ -90,7 +98,7 @@ class Window(QMainWindow):
         self.viewport.painted.connect(workspace.registering.pace)
         workspace.sessions.changed.connect(self._retitle)
         self.store.watch(lambda document: document.items, lambda _: self._retitle())
-        self.store.watch(lambda document: bool(document.items or document.spotlight), self._greet)
+        self.store.watch(lambda document: bool(document.items or document.exhibit), self._greet)
 
     def show_panel(self, title: str) -> None:
         self.docks["Tools"].show()
@@ -159,6 +167,7 @@ class Window(QMainWindow):
         layout = QVBoxLayout(centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
+        layout.addWidget(self.banner)
         layout.addWidget(self.stage, 1)
         layout.addWidget(self.timeline)
         self.setCentralWidget(centre)
@@ -208,7 +217,7 @@ class Window(QMainWindow):
         self.store.update(dark=dark)
 
     def _greet(self, document: Document) -> None:
-        empty = not (document.items or document.spotlight)
+        empty = not (document.items or document.exhibit)
         self.welcome.setVisible(empty)
         self.viewport.lower()
         if not empty:

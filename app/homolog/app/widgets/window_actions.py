@@ -1,6 +1,7 @@
 """The actions that concern the window itself: its layout, its theme and its help."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QDockWidget
@@ -12,8 +13,10 @@ from homolog.app.widgets.help import KeysDialog
 from homolog.app.widgets.palette import Palette
 from homolog.app.widgets.theme import ThemeChoice
 from homolog.engine import __version__
+from homolog.engine.settings import Device
 
 THEMES: dict[ThemeChoice, str] = {"system": "As the system", "light": "Light", "dark": "Dark"}
+DEVICES: dict[Device, str] = {"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU"}
 ABOUT = f"Homolog {__version__} compares 3D shapes by their axes, signatures and deformations."
 
 
@@ -47,18 +50,37 @@ def declare_theme_actions(context: Context, apply: Callable[[], None]) -> None:
         context.actions.add(add(f"theme.{choice}", text, run=run, checked=checked))
 
 
+def declare_device_actions(context: Context) -> None:
+    computing = context.workspace.computing
+
+    def choose(device: Device) -> None:
+        context.preferences.keep("device", device)
+        computing.choose(device)
+
+    def is_chosen(device: Device, _: Document) -> bool:
+        return device == computing.device
+
+    computing.choose(next((device for device in DEVICES if device == context.preferences.text("device")), "auto"))
+    tip = "Choose where the computing is done. Automatic uses a GPU once it has agreed with the CPU in a trial."
+    for device, text in DEVICES.items():
+        run, checked = partial(choose, device), partial(is_chosen, device)
+        context.actions.add(Action(f"device.{device}", text, tip, run, "Tools/Device", checked=checked))
+
+
 def declare_help_actions(context: Context) -> None:
     actions, window = context.actions, context.dialogs.window
 
     def back_out() -> None:
-        context.workspace.searching.show(None)
-        context.store.update(placing=False, landmark=None, playing=False)
+        document = context.document
+        busy = document.tool or document.playing or document.ruler
+        rested = replace(document, tool=None, ruler=None, playing=False)
+        context.store.set(rested if busy else replace(rested, landmark=None).listing())
 
     actions.add(
         Action(
             "edit.escape",
             "Back out",
-            "Stop placing landmarks, close a neighbour's view, and pause",
+            "Put the tool down and pause, or else go back to the list's shapes",
             back_out,
             "Edit",
             "Esc",

@@ -1,11 +1,12 @@
 """The registration settings that most users never need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QVBoxLayout, QWidget
 
 from homolog.app.jobs.registering import effective_settings
 from homolog.app.state.document import Document
@@ -19,13 +20,24 @@ PRESET = "As the preset"
 CHOICES: dict[str, tuple[str, dict[str | None, str], str]] = {
     "align": (
         "Alignment",
-        {None: PRESET, "similarity": "Move, turn and scale", "rigid": "Move and turn", "none": "None"},
+        {
+            None: "Automatic",
+            "pose": "Change the pose too",
+            "similarity": "Move, turn and scale",
+            "rigid": "Move and turn",
+            "none": "None",
+        },
         "What is done to the source before it is deformed",
     ),
     "mirror": (
         "Mirror",
-        {"never": "Never", "auto": "If that fits better", "always": "Always"},
+        {"auto": "If that fits better", "never": "Never", "always": "Always"},
         "Whether the alignment may mirror the source, as for a left and a right bone",
+    ),
+    "overlap": (
+        "Overlap",
+        {"auto": "Automatic", "whole": "Both are whole", "partial": "One may be partial"},
+        "Whether parts of either shape may have no counterpart, as in a broken specimen",
     ),
     "metric": (
         "Metric",
@@ -54,6 +66,34 @@ FIELDS: dict[str, tuple[str, Callable[[str], object], str]] = {
 }
 
 
+def changed_settings(document: Document) -> int:
+    """How many of those that Advanced hides are not at their defaults."""
+    settings, defaults = effective_settings(document), RegistrationSettings()
+    return sum(getattr(settings, name) != getattr(defaults, name) for name in (*CHOICES, *FIELDS, "estimate_missing"))
+
+
+def describe_settings(settings: Mapping[str, Any]) -> str:
+    """In the words of the Advanced form.
+
+    >>> describe_settings({"mirror": "always", "preset": "fine"})
+    'Mirror: always, Preset: fine'
+    """
+    parts = []
+    for name, value in settings.items():
+        title = CHOICES[name][0] if name in CHOICES else FIELDS[name][0] if name in FIELDS else name.capitalize()
+        words = CHOICES[name][1].get(value, "Automatic").lower() if name in CHOICES else value
+        parts.append(f"{title}: {words}")
+    return ", ".join(parts)
+
+
+def _chosen(document: Document) -> Mapping[str, Any]:
+    """What the preset made of its settings for the result on show, if that is the preset in use."""
+    fit = document.result and document.result.fit
+    if not fit or fit.settings.preset != document.registration.preset:
+        return {}
+    return {name: value for name, value in fit.report["chosen"].items() if getattr(fit.settings, name, 0) is None}
+
+
 class Advanced(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -79,14 +119,22 @@ class Advanced(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(form(rows))
+        tip = "Give a landmark whose anatomy is gone the place that the warp suggests, marked as estimated"
+        self.estimate = explained(QCheckBox("Estimate missing landmarks"), tip)
+        self.estimate.clicked.connect(lambda wanted: self._set("estimate_missing", wanted))
+        layout.addWidget(self.estimate)
         layout.addWidget(context.actions.check_box("register.compressed", "Use Compress's m and sigma"))
-        store.watch(lambda d: (d.registration, d.compressed_matching, d.compression), self._fill)
+        store.watch(lambda d: (d.registration, d.compressed_matching, d.compression, _chosen(d)), self._fill)
 
     def _fill(self, document: Document) -> None:
         settings, defaults = effective_settings(document), RegistrationSettings()
         for name, choice in self.choices.items():
             choice.display(getattr(settings, name))
+        self.estimate.setChecked(settings.estimate_missing)
         for name, field in self.fields.items():
+            chosen = _chosen(document).get(name, getattr(defaults, name))
+            figures = ", ".join(f"{number:.4g}" for number in np.atleast_1d(chosen)) if chosen is not None else ""
+            field.setPlaceholderText(f"{figures} (preset)" if figures else PRESET)
             value = getattr(settings, name)
             text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
             field.setText("" if value == getattr(defaults, name) else text)

@@ -6,15 +6,17 @@ from typing import Any, get_args
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 
+from homolog.app.scene.plots import LINE_COLOURS, Line
 from homolog.app.state.command_lines import compress_line
 from homolog.app.state.document import Document
-from homolog.app.state.numbers import short
+from homolog.app.state.numbers import length, short
 from homolog.app.state.results import MAX_SLIDER_POINTS
 from homolog.app.widgets.actions import Action, needs_shape
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, Slider, form, label, row, say
+from homolog.app.widgets.dialogs import PLOT_KINDS
 from homolog.app.widgets.panels.panel import Panel
-from homolog.app.widgets.plot import LINE_COLOURS, Line, Plot
+from homolog.app.widgets.plot import Plot
 from homolog.engine.arrays import Floats
 from homolog.engine.settings import Sampler, resolve_length
 
@@ -104,7 +106,7 @@ class CompressPanel(Panel):
             Action(
                 "export.errors",
                 "Error curve…",
-                "Save the plotted relative errors as CSV",
+                "Save the relative errors as a table, or their plot as SVG or PDF",
                 self._export_errors,
                 "Export",
                 icon="tray-arrow-down",
@@ -152,10 +154,10 @@ class CompressPanel(Panel):
             say(self.details, "")
             self.plot.mark(None)
             return
-        compression = points.compression
+        compression, unit = points.compression, (item and item.unit) or "in the file's units"
         stale = replace(points.settings, m=settings.m) != settings
         say(self.error, "Choosing points…" if stale else f"Relative error {short(100 * compression.relative_error)} %")
-        say(self.details, f"{compression.m:,} of {compression.n:,} points\nSigma is {short(sigma)} in the file's units")
+        say(self.details, f"{compression.m:,} of {compression.n:,} points\nSigma is {length(sigma, unit)}")
         self.plot.mark(None if stale else (compression.m, compression.relative_error))
 
     def _curves(self) -> dict[Sampler, Floats]:
@@ -165,7 +167,9 @@ class CompressPanel(Panel):
 
     def _plot(self, *_: object) -> None:
         self.key.setHidden(not self.store.document.view.compare_samplers)
-        self.plot.draw([Line(np.arange(1, len(y) + 1), y, COLOURS[name]) for name, y in self._curves().items()])
+        self.plot.draw(
+            [Line(np.arange(1, len(y) + 1), y, COLOURS[name], SAMPLERS[name]) for name, y in self._curves().items()]
+        )
 
     def _export_points(self) -> None:
         points, stem = self.store.document.control_points, f"{self.context.current.name} control points"
@@ -175,6 +179,9 @@ class CompressPanel(Panel):
 
     def _export_errors(self) -> None:
         curves, stem = self._curves(), f"{self.context.current.name} errors"
-        if path := self.context.dialogs.save_file("Export the error curve", stem, {"Table": [".csv"]}):
+        path = self.context.dialogs.save_file("Export the error curve", stem, {"Table": [".csv"], **PLOT_KINDS})
+        if path and path.suffix.lower() == ".csv":
             rows = [(name, m, error) for name, errors in curves.items() for m, error in enumerate(errors.tolist(), 1)]
             self.context.workspace.exporting.table(path, ["sampler", "m", "relative_error"], rows)
+        elif path:
+            self.context.workspace.exporting.plot(path, *self.plot.titles, self.plot.lines)

@@ -1,29 +1,53 @@
 """The current shape's landmarks: placed by clicking, or opened from a file."""
 
-from dataclasses import replace
-
+import numpy as np
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from homolog.app.state import marking
 from homolog.app.state.document import Document
-from homolog.app.state.numbers import coordinate, count
-from homolog.app.widgets.actions import Action, needs_shape
+from homolog.app.state.numbers import coordinate, count, short
+from homolog.app.widgets.actions import Action, needs_listed, needs_shape
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import label, row, say, tooltip
+from homolog.app.widgets.controls import Slider, form, label, lay_out_table, row, say, tooltip
 from homolog.app.widgets.panels.panel import Panel
-from homolog.engine.errors import InputError
+from homolog.app.widgets.theme import theme_for
 from homolog.engine.formats import LANDMARK_SUFFIXES
-from homolog.engine.shapes.landmarks import pair_landmarks
+from homolog.engine.shapes.pairing import Pairing
 
 MENU = "Tools/Landmarks"
 PLACING = "Click a surface to add a landmark, drag one to move it, and press Escape when done."
 RESTING = "Landmarks on the source are carried to the target. If both have them, they guide the registration."
+COLUMNS = {
+    "Label": "Click a landmark to select it, double-click to look at it, and press F2 to rename it",
+    "Note": "How far it lies from its partner after the fit; or that it has no partner, or no position",
+    **dict.fromkeys("XYZ", "In the shape's coordinates, at the timeline's moment"),
+}
+LABEL_CHARACTERS = 12
 
 
 def _needs_landmarks(document: Document) -> str | None:
     return needs_shape(document) or (None if marking.labels_of(document.current) else "This shape has no landmarks.")
+
+
+def _needs_selected(document: Document) -> str | None:
+    return _needs_landmarks(document) or ("Select a landmark first." if document.landmark is None else None)
+
+
+def _notes(document: Document) -> list[tuple[str, bool]]:
+    """For each of the current shape's landmarks, and whether it calls for attention."""
+    item = document.current
+    if not (item and item.landmarks):
+        return []
+    pairing, gaps = marking.pairing_of(document, item), marking.residuals(document, item)
+    notes = []
+    for index, status in enumerate(item.landmarks.statuses):
+        alone = isinstance(pairing, str) or (isinstance(pairing, Pairing) and pairing.partners[index] < 0)
+        words = [status] * (status != "found") + ["unpaired"] * bool(alone)
+        gap = [f"{short(gaps[index], 2)} off"] if gaps is not None and np.isfinite(gaps[index]) else []
+        notes.append((", ".join(words + gap), bool(words) and words != ["corrected"]))
+    return notes
 
 
 class LandmarkTable(QTreeWidget):
@@ -49,20 +73,18 @@ class LandmarksPanel(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.table = LandmarkTable()
-        self.table.setRootIsDecorated(False)
-        self.table.setUniformRowHeights(True)
+        lay_out_table(self.table, COLUMNS, "Landmarks")
         self._declare_actions()
         actions = context.actions
-        self.table.setHeaderLabels(["Label", "X", "Y", "Z"])
-        self.table.setToolTip(tooltip("In the shape's file units. Double-click a row to change its label."))
         self.table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.table.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
-        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.table.addAction(actions["landmarks.remove"])
+        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Interactive)
+        self.table.addActions([actions["landmarks.remove"], actions["landmarks.look"]])
+        self.ball = Slider(4, 40, "How large the landmarks are drawn, in pixels")
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.hint, self.owner, self.pairing = label(role="muted"), label(role="heading"), label(role="muted")
         self.add(
-            row(actions.button("landmarks.place", "Place"), actions.button("view.side_by_side")),
+            row(actions.button("tool.place", "Place"), actions.button("view.side_by_side")),
             self.hint,
             self.owner,
             self.hidden_note(),
@@ -71,38 +93,42 @@ class LandmarksPanel(Panel):
         self.add(
             self.pairing,
             row(actions.check_box("view.landmarks", "Show"), actions.check_box("view.labels", "With labels")),
+            form({"Size": self.ball}),
             row(
                 actions.button("landmarks.open", "Open…"),
                 actions.button("export.landmarks", "Export…"),
+                actions.tool_button("landmarks.look"),
                 actions.tool_button("landmarks.remove"),
             ),
         )
-        self.table.itemDoubleClicked.connect(lambda line: self.table.editItem(line, 0))
+        self.table.itemDoubleClicked.connect(actions["landmarks.look"].trigger)
         self.table.itemChanged.connect(self._relabel)
         self.table.itemSelectionChanged.connect(self._choose)
-        self.store.watch(lambda document: document.current, self._fill)
-        self.store.watch(lambda document: document.landmark, self._highlight)
-        self.store.watch(lambda document: (document.source, document.target), self._count_pairs)
-        self.store.watch(
-            lambda d: d.placing, lambda document: self.hint.setText(PLACING if document.placing else RESTING)
-        )
+        self.ball.moved.connect(lambda size: self.store.update_view(landmark_size=size))
+        watch = self.store.watch
+        watch(lambda d: (d.current, d.source, d.target, d.outcome, d.dark, d.playing or d.view.time), self._fill)
+        watch(lambda document: document.landmark, self._highlight)
+        watch(lambda d: d.view.landmark_size, lambda document: self.ball.display(document.view.landmark_size))
+        watch(lambda d: d.tool, lambda document: self.hint.setText(PLACING if document.tool == "place" else RESTING))
 
     def left(self) -> None:
-        self.store.update(placing=False, landmark=None)
+        self.store.update(tool=None)
 
     def _declare_actions(self) -> None:
         actions = self.context.actions
+        tip = "Add landmarks by clicking on a surface, and move them by dragging"
+        more = {"shortcut": "L", "icon": "map-marker-plus-outline", "blocked": needs_listed}
+        actions.add_tool("place", "Place landmarks", tip, MENU, self._ready, **more)
         actions.add(
             Action(
-                "landmarks.place",
-                "Place landmarks",
-                "Add landmarks by clicking on a surface, and move them by dragging",
-                self._flip_placing,
+                "landmarks.look",
+                "Look at the selected landmark",
+                "Turn the view to the selected landmark, and move close to it",
+                lambda: self.store.set(marking.looking_at(self.store.document, self.store.document.landmark or 0)),
                 MENU,
-                "L",
-                "map-marker-plus-outline",
-                needs_shape,
-                lambda document: document.placing,
+                "J",
+                "crosshairs-gps",
+                _needs_selected,
             ),
             Action(
                 "landmarks.open",
@@ -111,7 +137,7 @@ class LandmarksPanel(Panel):
                 self._open,
                 MENU,
                 icon="folder-open-outline",
-                blocked=needs_shape,
+                blocked=needs_listed,
             ),
             Action(
                 "landmarks.remove",
@@ -120,7 +146,7 @@ class LandmarksPanel(Panel):
                 self._remove,
                 MENU,
                 icon="trash-can-outline",
-                blocked=lambda d: _needs_landmarks(d) or ("Select a landmark first." if d.landmark is None else None),
+                blocked=lambda d: needs_listed(d) or _needs_selected(d),
             ),
             Action(
                 "export.landmarks",
@@ -135,25 +161,34 @@ class LandmarksPanel(Panel):
         actions.add_switch("landmarks", "Show landmarks", "Draw the landmarks of the visible shapes", MENU)
         actions.add_switch("labels", "Show landmark labels", "Write each landmark's label next to it", MENU)
 
-    def _flip_placing(self) -> None:
+    def _ready(self, _: Document) -> Document:
         self.context.show_panel(self.title)
-        document = self.store.document
-        self.store.set(replace(document, placing=not document.placing).with_view(landmarks=True))
+        return marking.ready_to_edit(self.store.document).with_view(landmarks=True)
 
     def _fill(self, document: Document) -> None:
-        item = document.current
-        labels = marking.labels_of(item)
-        self.owner.setText(f"{count(len(labels), 'landmark')} on {item.name}" if item else "")
+        item, theme = document.current, theme_for(document.dark)
+        marks = item and marking.shown_landmarks(document, item)
+        labels, points = marks.rows() if marks else ([], np.empty((0, 3)))
+        moment = f" at t = {document.view.time:.2f}" * (item is document.result and document.view.time < 1)
+        self.owner.setText(f"{count(len(labels), 'landmark')} on {item.name}{moment}" if item else "")
+        pairing = item and marking.pairing_of(document, item)
+        say(self.pairing, pairing.sentence if isinstance(pairing, Pairing) else pairing or "")
+        self.table.setDisabled(document.playing)
+        notes, size, editable = _notes(document), item.shape.size if item else 1, Qt.ItemFlag.ItemIsEditable
         with QSignalBlocker(self.table):
             if self.table.topLevelItemCount() > len(labels):
                 self.table.clear()
-            for index, text in enumerate(labels):
-                assert item is not None
+            for index, (text, point, (note, urgent)) in enumerate(zip(labels, points, notes, strict=True)):
                 line = self.table.topLevelItem(index) or QTreeWidgetItem(self.table)
-                line.setFlags(line.flags() | Qt.ItemFlag.ItemIsEditable)
-                figures = [coordinate(value, item.shape.size) for value in marking.points_of(item)[index]]
-                for column, words in enumerate([text, *figures]):
+                line.setFlags(line.flags() & ~editable if document.exhibit else line.flags() | editable)
+                figures = ["" if np.isnan(value) else coordinate(value, size) for value in point]
+                for column, words in enumerate([text, note, *figures]):
                     line.setText(column, words)
+                line.setToolTip(0, tooltip(text))
+                line.setForeground(1, QColor(theme.warning if urgent else theme.muted))
+        self.table.setColumnHidden(1, not any(note for note, _ in notes))
+        longest = min(max(map(len, ["Label", *labels])), LABEL_CHARACTERS)
+        self.table.setColumnWidth(0, self.fontMetrics().horizontalAdvance("0" * longest) + 10)
         self._highlight(document)
 
     def _highlight(self, document: Document) -> None:
@@ -163,16 +198,6 @@ class LandmarksPanel(Panel):
                 self.table.clearSelection()
             elif not line.isSelected():
                 self.table.setCurrentItem(line)
-
-    def _count_pairs(self, document: Document) -> None:
-        ours, theirs = (item and item.landmarks for item in (document.source, document.target))
-        try:
-            paired = (
-                f"{count(len(pair_landmarks(ours, theirs)[0]), 'pair')} will guide the fit." if ours and theirs else ""
-            )
-        except InputError as error:
-            paired = f"{str(error)[0].upper()}{str(error)[1:]}."
-        say(self.pairing, paired)
 
     def _rows(self) -> list[int]:
         return [index.row() for index in self.table.selectionModel().selectedRows()]

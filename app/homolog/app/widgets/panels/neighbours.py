@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QHideEvent, QIcon, QPixmap, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QPushButton
 
-from homolog.app.jobs.searching import SEARCH
+from homolog.app.jobs.searching import SEARCH, query_of
 from homolog.app.state.document import Document
 from homolog.app.state.numbers import count, short
 from homolog.app.widgets.actions import Action, needs_shape
@@ -25,6 +25,11 @@ THUMBNAIL = 76
 TILE_WIDTH = THUMBNAIL + 14
 TILE_HEIGHT = THUMBNAIL + 44
 MENU = "Tools/Neighbours"
+SCORES = {
+    True: "The score is 1 for the same shape in any pose, and lower the less alike two are.",
+    False: "The distance is 0 for the same shape in the same pose.",
+}
+CLICKS = "Click one to see it alongside; double-click to register to it."
 
 
 class Gallery(QListWidget):
@@ -80,7 +85,7 @@ class NeighboursPanel(Panel):
         self._searching.changed.connect(self._fill)
         self.store.watch(lambda document: (document.dark, bool(document.items)), lambda _: self._fill())
         self.store.watch(lambda document: document.search, lambda document: self.model.display(document.search.model))
-        self.store.watch(lambda document: document.beside, self._follow_beside)
+        self.store.watch(lambda _: self._searching.showing, self._follow_exhibit)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._searching.want(True)
@@ -165,21 +170,23 @@ class NeighboursPanel(Panel):
         self.gallery.clear()
         for rank, neighbour in enumerate(self._neighbours, 1):
             self.gallery.addItem(_tile(rank, neighbour, document.dark))
-        if self._neighbours and document.current:
+        if self._neighbours and (query := query_of(document)):
             among = (
                 f", among samples, open shapes and {count(searching.library_size, 'library shape')}"
                 if searching.library_size
                 else ""
             )
-            self.summary.setText(f"Most like {document.current.name}{among}. Click one to see it alongside.")
+            self.summary.setText(
+                f"Most like {query.name}{among}. {SCORES[self._neighbours[0].distance is None]} {CLICKS}"
+            )
         else:
             busy = self.context.workspace.pool.find(SEARCH)
             say(self.summary, "Searching…" if busy else needs_shape(document) or "No neighbours.")
         say(self.caution, searching.refusal or _cautions(searching.found))
         self.context.actions.refresh()
 
-    def _follow_beside(self, document: Document) -> None:
-        if document.beside is None:
+    def _follow_exhibit(self, _: Document) -> None:
+        if not self._searching.showing:
             self.gallery.clearSelection()
 
     def _preview(self) -> None:
@@ -208,7 +215,7 @@ class NeighboursPanel(Panel):
             (rank, n.name, n.similarity, n.close, "" if n.distance is None else n.distance, n.origin, str(n.path or ""))
             for rank, n in enumerate(self._neighbours, 1)
         ]
-        stem = f"{self.context.current.name} neighbours"
+        stem = f"{(query_of(self.store.document) or self.context.current).name} neighbours"
         if path := self.context.dialogs.save_file("Export the neighbours", stem, {"Table": [".csv"]}):
             self.context.workspace.exporting.table(path, header, rows)
 

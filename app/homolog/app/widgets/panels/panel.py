@@ -15,7 +15,7 @@ class Panel(QWidget):
     In `__init__`, declare its actions with `context.actions.add`, follow the state with `store.watch`, and lay it
     out with `add`. Run its work with `context.workspace.pool.submit`. To show a shape that it computes, make an
     `Item` in the job, then either add it to the list (`store.edit(label, document.adding(item))`) or show it alone
-    for a while (`store.update(spotlight=item)`).
+    for a while (`store.set(document.exhibiting(Exhibit(...)))`).
     """
 
     title: ClassVar[str]
@@ -38,7 +38,7 @@ class Panel(QWidget):
         note = label(role="warning")
 
         def hidden(document: Document) -> bool:
-            return bool(document.current and not document.current.visible)
+            return bool(document.current and document.current not in document.shown)
 
         text = "This shape is hidden. Double-click it in the list to show it alone."
         self.store.watch(hidden, lambda document: say(note, text if hidden(document) else ""))

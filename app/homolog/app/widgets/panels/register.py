@@ -2,23 +2,23 @@
 
 import itertools
 from dataclasses import replace
-from functools import partial
-from typing import Literal
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton
 
 from homolog.app.jobs.registering import CHANNEL
+from homolog.app.scene.plots import Line
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Loss
 from homolog.app.state.numbers import count
 from homolog.app.widgets.actions import Action, needs_pair, needs_result
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, form, label, row, say, tooltip
-from homolog.app.widgets.panels.advanced import Advanced
+from homolog.app.widgets.panels.advanced import Advanced, changed_settings
 from homolog.app.widgets.panels.outcome import Outcome
 from homolog.app.widgets.panels.panel import Panel
-from homolog.app.widgets.plot import Line, Plot
+from homolog.app.widgets.panels.roles import RoleChoice, assign
+from homolog.app.widgets.plot import Plot
 from homolog.app.widgets.theme import icon
 from homolog.engine.settings import Preset
 
@@ -32,7 +32,7 @@ def _needs_idle_pair(document: Document) -> str | None:
 
 
 def _needs_listed_result(document: Document) -> str | None:
-    return needs_result(document) or ("This result is not in the list." if document.spotlight else None)
+    return needs_result(document) or ("This result is not in the list." if document.exhibit else None)
 
 
 def _needs_running(document: Document) -> str | None:
@@ -55,15 +55,14 @@ class RegisterPanel(Panel):
         self._registering = context.workspace.registering
         self._declare_actions()
         actions = context.actions
-        self.source = Choice({}, "The shape that moves")
-        self.target = Choice({}, "The shape that stays, and that the source is deformed onto")
+        self.source = RoleChoice(self.store, "source", "The shape that moves")
+        self.target = RoleChoice(self.store, "target", "The shape that stays, and that the source is deformed onto")
         tip = "Fast is a quick look; Fine fits small detail and takes longer; the paper's does not align, and is slow"
         self.preset = Choice(PRESETS, tip)
         self.preset.setMinimumContentsLength(3)
         self.advanced = Advanced(context)
         self.advanced.hide()
         self.more = QToolButton()
-        self.more.setText("Advanced")
         self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.setToolTip(tooltip("Alignment, metric, widths, weights and m"))
@@ -72,23 +71,19 @@ class RegisterPanel(Panel):
         self.resume = actions.button("register.resume", "Continue")
         self.status = label(role="muted")
         tip = "The quantity that the fit lowers. Each stage compares finer detail, so its curve starts afresh."
-        self.plot = Plot(self.store, "Iteration", "Loss", tip, 150)
+        self.plot = Plot(self.store, "Iteration", "Loss", tip, 130)
         self.outcome = Outcome(context)
         pair = form(
             {"Source": self.source, "Target": self.target, "Preset": row(self.preset, self.more, stretch=self.preset)}
         )
         swap = actions.tool_button("register.swap")
         roles = row(pair, swap, stretch=pair)
-        self.add(roles, self.advanced, row(self.start, self.stop, self.resume), self.status, self.plot, self.outcome)
+        self.add(roles, self.advanced, row(self.start, self.stop, self.resume), self.status, self.outcome, self.plot)
         self.column.addStretch()
-        self.source.chosen.connect(partial(self._assign, "source"))
-        self.target.chosen.connect(partial(self._assign, "target"))
         self.preset.chosen.connect(self._set_preset)
         self.more.toggled.connect(self._unfold)
         store = self.store
-        store.watch(
-            lambda d: ([(item.key, item.name) for item in d.items], d.source_key, d.target_key), self._fill_roles
-        )
+        store.watch(changed_settings, self._count_settings)
         store.watch(lambda d: d.registration.preset, lambda document: self.preset.display(document.registration.preset))
         store.watch(lambda document: document.dark, lambda _: self._unfold())
         store.watch(lambda d: (d.live, d.result and d.result.fit, d.source, d.target), self._follow)
@@ -123,6 +118,15 @@ class RegisterPanel(Panel):
                 blocked=_needs_listed_result,
             ),
             Action(
+                "export.losses",
+                "Loss curve…",
+                "Save the plot of the registration's loss as SVG or PDF",
+                lambda: self.context.save_plot("loss", *self.plot.titles, self.plot.lines),
+                "Export",
+                icon="tray-arrow-down",
+                blocked=lambda document: None if _losses(document) else "Register two shapes first.",
+            ),
+            Action(
                 "register.swap",
                 "Swap source and target",
                 "Swap the source and the target",
@@ -139,13 +143,11 @@ class RegisterPanel(Panel):
         self._registering.start()
 
     def _swap(self) -> None:
-        self._assign("source", self.store.document.target_key)
+        assign(self.store, "source", self.store.document.target_key)
 
-    def _assign(self, role: Literal["source", "target"], key: str | None) -> None:
-        document = self.store.document.with_role(role, key)
-        self.store.edit(
-            f"Choose the {role}", document.showing_only([document.source_key, document.target_key]).presented()
-        )
+    def _count_settings(self, document: Document) -> None:
+        changed = changed_settings(document)
+        self.more.setText(f"{changed} changed" if changed else "Advanced")
 
     def _set_preset(self, preset: Preset) -> None:
         self.store.update(registration=replace(self.store.document.registration, preset=preset))
@@ -154,18 +156,11 @@ class RegisterPanel(Panel):
         self.advanced.setVisible(self.more.isChecked())
         self.more.setIcon(icon("chevron-down" if self.more.isChecked() else "chevron-right", self.store.document.dark))
 
-    def _fill_roles(self, document: Document) -> None:
-        for choice, key in ((self.source, document.source_key), (self.target, document.target_key)):
-            choice.offer({item.key: item.name for item in document.items})
-            choice.display(key)
-
     def _follow(self, document: Document) -> None:
         live, losses = document.live, _losses(document)
         self.start.setHidden(live is not None)
         self.stop.setHidden(live is None)
-        self.resume.setHidden(document.result is None)
-        for choice in (self.source, self.target):
-            choice.setEnabled(live is None)
+        self.resume.setHidden(document.result is None or document.exhibit is not None)
         self.plot.setHidden(not (live or losses))
         stages = ([*stage] for _, stage in itertools.groupby(losses, key=lambda loss: loss[0]))
         self.plot.draw([Line([loss[1] for loss in stage], [loss[2] for loss in stage]) for stage in stages])

@@ -5,13 +5,13 @@ from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QColor, QDesktopServices
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QTreeWidgetItem
 
 from homolog.app.state.document import Document
 from homolog.app.state.numbers import short
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import label, row, tooltip
+from homolog.app.widgets.controls import label, table, tooltip
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.theme import theme_for
 from homolog.engine.populations.outliers import FLAGS
@@ -70,25 +70,13 @@ class FitsPage(Page):
         self._declare_actions()
         self._rows: dict[str, _Row] = {}
         self.summary, self.details = label(role="muted"), label()
-        self.table = QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setAccessibleName("Specimens")
-        self.table.setHeaderLabels(list(COLUMNS))
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        header = self.table.header()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for column, tip in enumerate(COLUMNS.values()):
-            self.table.headerItem().setToolTip(column, tooltip(tip))
+        self.table = table(COLUMNS, "Specimens")
         for column in NUMBERS:
             self.table.headerItem().setTextAlignment(column, RIGHT)
         self.table.setSortingEnabled(True)
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         actions = context.actions
-        buttons = row(
-            actions.button("population.keep", "Add to the list"), actions.button("population.reveal", "Files")
-        )
+        buttons = actions.button("population.reveal")
         self.add(self.summary, self.table, self.details, buttons, stretch=self.table)
         self.table.itemSelectionChanged.connect(self._choose)
         self.studying.opened_one.connect(self._fill)
@@ -97,15 +85,6 @@ class FitsPage(Page):
 
     def _declare_actions(self) -> None:
         self.context.actions.add(
-            Action(
-                "population.keep",
-                "Add the shown shape to the list",
-                "Keep the shape in view in the list of shapes, to work on it or to export it",
-                self.studying.add_shown,
-                MENU,
-                blocked=lambda _: None if self.studying.shown else "Click a specimen, or move a mode's slider, first.",
-                starts_group=True,
-            ),
             Action(
                 "population.reveal",
                 "Show the study's files",

@@ -9,15 +9,18 @@ from PIL.Image import Image
 from PySide6.QtWidgets import QFormLayout, QPushButton
 
 from homolog.app.jobs.pool import Job
+from homolog.app.jobs.studying import OWNER
 from homolog.app.scene import pictures
+from homolog.app.scene.plots import LINE_COLOURS
 from homolog.app.scene.population_pictures import ANIMATION_SIZE, mode_frames
+from homolog.app.state.exhibit import Exhibit
 from homolog.app.state.items import Item
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, Slider, explained, form, label, row, tooltip
 from homolog.app.widgets.dialogs import kinds_of
 from homolog.app.widgets.panels.population.page import Page
-from homolog.app.widgets.plot import LINE_COLOURS, styled_plot
+from homolog.app.widgets.plot import styled_plot
 from homolog.app.widgets.viewport import Viewport
 from homolog.engine.formats import save, writable_suffixes
 
@@ -115,8 +118,9 @@ class ModesPage(Page):
         viewport = self.context.dialogs.window.findChild(Viewport)
         assert opened is not None
         atlas, template, document = opened.atlas, opened.template, self.store.document
-        if not (document.spotlight and document.spotlight.key == template.key):
-            document = replace(document, spotlight=template, beside=None).fitted()
+        exhibit = Exhibit(owner=OWNER, title="", item=template)
+        if not document.find_shown(template.key):
+            document = document.exhibiting(exhibit).fitted()
         kinds = kinds_of(pictures.writable_animations())
         if (
             atlas
@@ -126,7 +130,8 @@ class ModesPage(Page):
 
             def work(job: Job) -> None:
                 def snapshot(item: Item) -> Image:
-                    return job.ask(partial(viewport.snapshot, replace(document, spotlight=item), ANIMATION_SIZE))
+                    frame = document.exhibiting(replace(exhibit, item=item))
+                    return job.ask(partial(viewport.snapshot, frame, ANIMATION_SIZE))
 
                 pictures.save_animation(path, mode_frames(template, atlas, mode, snapshot, job))
 

@@ -44,9 +44,6 @@ class PopulationPanel(Panel):
     def entered(self) -> None:
         self._turn_to(self._group.checkedId())
 
-    def left(self) -> None:
-        self.studying.choose(None)
-
     def _enable(self) -> None:
         document = self.store.document
         reasons = None, self.fits.needs_study(document), *[self.scores.needs_atlas(document)] * 2

@@ -63,7 +63,7 @@ class SetupPage(Page):
         self.method.chosen.connect(self._set_kind)
         self.template.chosen.connect(self._set_template)
         self.preset.chosen.connect(lambda preset: self._set(preset=preset))
-        self.mirror.clicked.connect(lambda on: self._set(mirror="auto" if on else "never"))
+        self.mirror.setChecked(True)
         self.folder.textChanged.connect(self._follow)
         context.workspace.pool.changed.connect(self._follow)
         self.store.watch(lambda d: [(i.key, i.name, i.visible, bool(i.landmarks)) for i in d.items], self._offer)
@@ -151,7 +151,8 @@ class SetupPage(Page):
         assert output is not None
         templates = (*filter(None, [self._first(document)]), *(self._others(document) * self.several.isChecked()))
         snap = self.snap.isEnabled() and self.snap.isChecked()
-        self.studying.run(Request(self._kind, specimens, output, templates, effective_settings(document), snap))
+        settings = replace(effective_settings(document), mirror="auto" if self.mirror.isChecked() else "never")
+        self.studying.run(Request(self._kind, specimens, output, templates, settings, snap))
 
     def _open(self) -> None:
         if folder := self.context.dialogs.open_folder("Open the results of a batch or an atlas"):
@@ -170,7 +171,6 @@ class SetupPage(Page):
 
     def _display(self, document: Document) -> None:
         self.preset.display(document.registration.preset)
-        self.mirror.setChecked(document.registration.mirror != "never")
 
     def _offer(self, document: Document) -> None:
         first, typical = self._first(document), {None: TYPICAL} if self._kind == "atlas" else {}

@@ -1,0 +1,45 @@
+"""`homolog compare`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from homolog.app.cli.common import DeviceOption, Force, Json, Seed, check_output, emit, progress_bar
+from homolog.app.cli.segments import Labels, Threshold
+from homolog.engine.settings import DEFAULT_SEED, Mirror
+
+_OUTPUTS = "compared.ply", "compared.vtp", "report.json"
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="A", help="The shape that is moved and coloured.")],
+    second: Annotated[Path, typer.Argument(metavar="B", help="The shape that it is measured against.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="The folder to write.")],
+    align: Annotated[Literal["none", "rigid", "similarity"], typer.Option(help="How to move A first.")] = "none",
+    mirror: Annotated[Mirror, typer.Option(help="Whether that alignment may mirror A.")] = "never",
+    label: Labels = None,
+    threshold: Threshold = None,
+    seed: Seed = DEFAULT_SEED,
+    device: DeviceOption = "auto",
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Measure the signed distance from A to B, with no warp."""
+    if mirror != "never" and align == "none":
+        raise typer.BadParameter("--mirror needs --align rigid or similarity.")
+    for path in (output, *(output / name for name in _OUTPUTS)):
+        check_output(path, [first, second], force)
+    if output.is_file():
+        raise typer.BadParameter(f"{output} is a file, and the output is a folder.")
+    from homolog.engine import formats
+
+    formats.prepare_to_load([first, second])
+    from homolog.engine import comparison
+
+    with progress_bar() as progress:
+        choice = formats.SegmentChoice.of(label, threshold)
+        a, b = (formats.load(path, choice, progress=progress) for path in (first, second))
+        result = comparison.compare(a, b, align, mirror=mirror, seed=seed, device=device, progress=progress)
+    result.save(output)
+    emit(result.summary(), as_json)
