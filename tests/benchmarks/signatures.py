@@ -168,7 +168,9 @@ def measure_speed(data: Path, entries: int = 100_000):
             for _ in range(entries):  # Crowds of relatives, each at a similarity of about 0.9 from its sample.
                 content, vector = random.bytes(16).hex(), random.normal(random.choice(known), 0.02)
                 vector = (vector / np.linalg.norm(vector)).astype("<f4").tobytes()
-                database.execute("INSERT INTO files VALUES (?, ?)", (f"{folder}/{random.bytes(8).hex()}.ply", content))
+                database.execute(
+                    "INSERT INTO files VALUES (?, '', ?)", (f"{folder}/{random.bytes(8).hex()}.ply", content)
+                )
                 database.execute("INSERT INTO shapes VALUES (?, ?, 1)", (content, content))
                 database.execute("INSERT INTO signatures VALUES (?, ?, ?)", (model.fingerprint, content, vector))
         library.add(sample_paths()[:1])  # This packs them, as adding them one by one would have.

@@ -1,5 +1,6 @@
 import shutil
 
+import nibabel
 import numpy as np
 
 from homolog.engine.signatures.encoding import signature
@@ -59,3 +60,19 @@ def test_training_never_drops_a_checkpoint_or_an_input(homolog, eggs, stored, tm
     assert "cannot be resumed" in homolog("train", eggs, "-o", model, "--resume", "--copies", 0).err
     assert (tmp_path / "model.checkpoint").exists()
     assert "also an input" in homolog("train", eggs, "-o", eggs / "egg15" / "egg15-bend0.ply", "--force").err
+
+
+def test_segments_of_one_volume_are_measured_and_kept_as_entries_of_their_own(homolog, tmp_path, stored):
+    voxels, volume = np.zeros((30, 16, 16), np.uint8), tmp_path / "scan.nii.gz"
+    voxels[2:10, 2:10, 2:10], voxels[12:28, 2:6, 2:14] = 1, 2
+    nibabel.save(nibabel.Nifti1Image(voxels, np.eye(4)), volume)
+    assert homolog("distance", volume, volume, "--label", 2, "--json").json["distance"] == 0
+    assert homolog("compress", volume, "--label", 2, "-m", 9, "-o", tmp_path / "c.npz", "--json").json["m"] == 9
+    assert homolog("signature", volume, "--label", 1, "-o", tmp_path / "s.npz").code == 0
+    chosen = "--library", tmp_path / "mine.sqlite", "--json"
+    assert "choose with --label" in homolog("library", "add", volume, *chosen).err
+    assert [homolog("library", "add", volume, "--label", n, *chosen).json["added"] for n in (1, 2, 2)] == [1, 1, 0]
+    for options in ((), ("--model", stored / "local-1.safetensors"), ("--rerank",)):
+        found = homolog("library", "search", volume, "--label", 2, *options, *chosen).json["neighbours"]
+        assert [each["name"] for each in found] == ["scan 2", "scan 1"]
+    assert homolog("library", "remove", volume, *chosen).json == {"removed": 2}

@@ -50,7 +50,7 @@ def test_indexing_is_incremental_by_content(library, folder, sample, monkeypatch
     assert library.add([folder], QUICK) == AddReport(1, 2, ())
     assert names(library.search(sample("koala"), QUICK))[0] == "spot"
     (folder / "penguin.ply").rename(folder / "renamed.ply")
-    monkeypatch.setattr("homolog.engine.signatures.library.library.load", None)
+    monkeypatch.setattr("homolog.engine.signatures.library.indexing.load", None)
     assert library.add([folder], QUICK) == AddReport(1, 2, ())
     assert [entry.name for entry in library.entries() if entry.missing] == ["penguin"]
 

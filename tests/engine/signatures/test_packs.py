@@ -23,7 +23,7 @@ def crowd(path, count):
     sizes = random.uniform(0.99, 1.01, count)
     with database.transaction(path, write=True) as tables:
         for row, (vector, size) in enumerate(zip(vectors, sizes, strict=True)):
-            tables.execute("INSERT INTO files VALUES (?, ?)", (str(path.with_name(f"{row}.ply")), f"{row:032x}"))
+            tables.execute("INSERT INTO files VALUES (?, '', ?)", (str(path.with_name(f"{row}.ply")), f"{row:032x}"))
             tables.execute("INSERT INTO shapes VALUES (?, '', ?)", (f"{row:032x}", size))
             tables.execute("INSERT INTO signatures VALUES (?, ?, ?)", (MODEL.fingerprint, f"{row:032x}", vector.data))
     return Library(path), vectors, sizes

@@ -1,11 +1,13 @@
 """`homolog library add`, `list`, `remove` and `search`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from homolog.app.cli.common import DeviceOption, Json, Seed, emit, progress_bar
+from homolog.app.cli.segments import Labels, Threshold
 from homolog.app.cli.signature import ModelOption
 from homolog.engine.errors import InputError
 from homolog.engine.settings import DEFAULT_SEED
@@ -25,18 +27,21 @@ def add(
     paths: Paths,
     database: Database = None,
     model: ModelOption = DEFAULT_MODEL,
+    labels: Labels = None,
+    threshold: Threshold = None,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
     as_json: Json = False,
 ) -> None:
     """Index new and changed files. A bad file is reported and passed over."""
+    from homolog.engine.formats import SegmentChoice
     from homolog.engine.signatures.library import Library
 
-    shelf = Library(database)
+    shelf, settings = Library(database), SearchSettings(model=model, seed=seed, device=device)
     with progress_bar() as progress:
-        report = shelf.add(paths, SearchSettings(model=model, seed=seed, device=device), progress=progress)
+        report = shelf.add(paths, settings, choice=SegmentChoice.of(labels, threshold), progress=progress)
     if not report.added + report.unchanged:
-        first, *others = report.failed or [f"{paths[0]}: holds no shape files"]
+        first, *others = report.failed or [f"{paths[0]}: holds no shape files. {' '.join(report.notes)}".strip()]
         raise InputError(first + f" (and {len(others)} more could not be indexed)" * bool(others))
     emit({"library": str(shelf.path), **vars(report)}, as_json)
 
@@ -49,7 +54,10 @@ def list_entries(
     from homolog.engine.signatures.library import Library
 
     shelf = Library(database)
-    entries = [{"path": str(entry.path), "size": entry.size, "stale": entry.missing} for entry in shelf.entries()]
+    entries = [
+        {"path": str(each.path), "name": each.name, "size": each.size, "stale": each.missing}
+        for each in shelf.entries()
+    ]
     emit({"library": str(shelf.path), "entries": entries}, as_json)
 
 
@@ -78,11 +86,14 @@ def search(
     model: ModelOption = DEFAULT_MODEL,
     match_size: Annotated[bool, typer.Option("--match-size", help="Count true size too.")] = False,
     by_distance: Annotated[bool, typer.Option("--rerank", help="List the same pose first.")] = False,
+    labels: Labels = None,
+    threshold: Threshold = None,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
     as_json: Json = False,
 ) -> None:
     """List the entries most like a shape."""
+    from homolog.engine.formats import SegmentChoice, load
     from homolog.engine.signatures.library import Library
     from homolog.engine.signatures.poses import for_poses, same_pose_first
 
@@ -91,11 +102,12 @@ def search(
     if not shelf.path.exists():
         raise InputError(f"{shelf.path}: there is no library here yet; make one with `homolog library add`")
     with progress_bar() as progress:
-        found = shelf.search(file, for_poses(settings) if by_distance else settings, progress=progress)
+        shape = replace(load(file, SegmentChoice.of(labels, threshold), progress=progress), name=str(file))
+        found = shelf.search(shape, for_poses(settings) if by_distance else settings, progress=progress)
         if by_distance:
-            found = same_pose_first(file, found, settings, progress=progress)
+            found = same_pose_first(shape, found, settings, progress=progress)
     neighbours = [
-        {"path": str(each.path), "similarity": each.similarity, "close": each.close}
+        {"path": str(each.path), "name": each.name, "similarity": each.similarity, "close": each.close}
         | ({"distance": each.distance} if by_distance else {})
         for each in found.neighbours
     ]

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from homolog.app.cli.common import DeviceOption, Force, Json, Seed, check_output, emit, progress_bar
+from homolog.app.cli.segments import Labels, Threshold
 from homolog.engine.settings import DEFAULT_SEED, DEFAULT_SIGMA, CompressionSettings, MetricChoice, Sampler
 
 _DEFAULTS = CompressionSettings()
@@ -19,6 +20,8 @@ def distance(
     b: Annotated[Path, typer.Argument(help="Another.")],
     sigma: Annotated[str | None, typer.Option(help=_SIGMA_HELP, show_default=str(DEFAULT_SIGMA))] = None,
     metric: MetricOption = "auto",
+    labels: Labels = None,
+    threshold: Threshold = None,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
     as_json: Json = False,
@@ -30,7 +33,9 @@ def distance(
     from homolog.engine.measures import distance as measures
 
     with progress_bar() as progress:
-        result = measures.distance(a, b, sigma=sigma, metric=metric, device=device, progress=progress)
+        choice = formats.SegmentChoice.of(labels, threshold)
+        first, second = (formats.load(side, choice) if formats.is_volume(side) else side for side in (a, b))
+        result = measures.distance(first, second, sigma=sigma, metric=metric, device=device, progress=progress)
     emit(asdict(result), as_json)
 
 
@@ -43,6 +48,8 @@ def compress(
     sampler: Annotated[Sampler, typer.Option(help="How control points are chosen.")] = _DEFAULTS.sampler,
     metric: MetricOption = "auto",
     bound: Annotated[bool, typer.Option("--bound", help="Also give the trace bound on the error; slow.")] = False,
+    labels: Labels = None,
+    threshold: Threshold = None,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
     force: Force = False,
@@ -62,7 +69,8 @@ def compress(
     from homolog.engine.compression import rank_control_points
 
     with progress_bar() as progress:
-        ranking = rank_control_points(formats.load(file, progress=progress), settings, progress=progress)
+        shape = formats.load(file, formats.SegmentChoice.of(labels, threshold), progress=progress)
+        ranking = rank_control_points(shape, settings, progress=progress)
         result = ranking.chosen_by(settings)
         bounds = {"trace_bound": float(ranking.trace_bounds(progress)[result.m - 1])} if bound else {}
     result.save(output)

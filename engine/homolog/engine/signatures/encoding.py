@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import ShapeLike, as_shape
+from homolog.engine.formats import NO_CHOICE, SegmentChoice, ShapeLike, as_shape
 from homolog.engine.kernels.devices import choose_device, guarded
 from homolog.engine.settings import DEFAULT_SEED, Device, check_range
 from homolog.engine.signatures.encoders.inputs import prepare
@@ -42,8 +42,8 @@ def signature(
     return encode(shape, open_model(model, device), seed).signature
 
 
-def encode(given: ShapeLike, model: Model, seed: int) -> Encoded:
-    shape = as_shape(given)
+def encode(given: ShapeLike, model: Model, seed: int, choice: SegmentChoice = NO_CHOICE) -> Encoded:
+    shape = as_shape(given, choice)
     if isinstance(given, str | os.PathLike):
         shape = replace(shape, name=str(given))  # So that a refusal names the file.
     rows, size = prepare(shape, model.network.architecture, np.random.default_rng(seed), _DRAWS)

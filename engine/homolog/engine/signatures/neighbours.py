@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from homolog.engine.arrays import Floats
+from homolog.engine.formats import NO_CHOICE, SegmentChoice
 from homolog.engine.shapes.shape import Shape
 
 Origin: TypeAlias = Literal["loaded", "sample", "library"]
@@ -20,6 +21,8 @@ _SIZE_TOLERANCE = 0.25
 class Neighbour:
     name: str
     path: Path | None
+    choice: SegmentChoice = NO_CHOICE
+    """Which segments it is made of, where the file is a volume."""
     similarity: float
     """From -1 to 1: the cosine between the signatures, lowered by a difference in size where that is matched."""
     size: float

@@ -61,7 +61,7 @@ def rerank(
 
 
 def _shape_of(neighbour: Neighbour) -> Shape:
-    return neighbour.shape or load(neighbour.path or neighbour.name)
+    return neighbour.shape or load(neighbour.path or neighbour.name, neighbour.choice)
 
 
 def _outline(shape: Shape, seed: int) -> Floats:

@@ -9,14 +9,17 @@ from homolog.engine.errors import HomologError, InputError
 from homolog.engine.storage import check_version
 
 LIBRARY_VERSION = 2
-"""Version 1 has no packs."""
+"""Version 1 has no packs, and no choice of segments."""
 
 _APPLICATION_ID = int.from_bytes(b"HMLG")
 _WAIT_SECONDS = 60
 _PAGE_BYTES = 16_384
-_TABLES = (
-    "CREATE TABLE files (path TEXT PRIMARY KEY, content TEXT NOT NULL) WITHOUT ROWID",
+_FILES = (
+    "CREATE TABLE files (path TEXT, choice TEXT, content TEXT NOT NULL, PRIMARY KEY (path, choice)) WITHOUT ROWID",
     "CREATE INDEX files_by_content ON files (content)",
+)
+_TABLES = (
+    *_FILES,
     "CREATE TABLE shapes (content TEXT PRIMARY KEY, geometry TEXT NOT NULL, size REAL NOT NULL)",
     "CREATE TABLE thumbnails (content TEXT PRIMARY KEY, png BLOB NOT NULL)",
     "CREATE TABLE signatures (model TEXT, content TEXT, vector BLOB NOT NULL, PRIMARY KEY (content, model))",
@@ -40,8 +43,17 @@ _PACKS = (
     END""",
     f"PRAGMA user_version = {LIBRARY_VERSION}",
 )
-_UPGRADE = ("DROP TABLE revision", *_PACKS)
+_UPGRADE = (
+    "DROP TABLE revision",
+    "DROP INDEX files_by_content",
+    "ALTER TABLE files RENAME TO old_files",
+    *_FILES,
+    "INSERT INTO files SELECT path, '', content FROM old_files",
+    "DROP TABLE old_files",
+    *_PACKS,
+)
 _AS_IF_UPGRADED = (
+    "CREATE TEMP VIEW files AS SELECT path, '' AS choice, content FROM main.files",
     "CREATE TEMP TABLE packs (model, records)",
     "CREATE TEMP VIEW members AS SELECT content, model, NULL AS pack FROM signatures",
 )
