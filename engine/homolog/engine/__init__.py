@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from homolog.engine.compression import Compression, Ranking, compress, rank_control_points
     from homolog.engine.errors import Cancelled, DeviceError, HomologError, InputError
     from homolog.engine.formats import as_shape, load, load_landmarks, save, save_landmarks
+    from homolog.engine.growth import Growth, Regression, Transport, regress, transport
     from homolog.engine.measures.distance import Distance, distance
     from homolog.engine.populations.atlas import build_atlas
     from homolog.engine.populations.batch import run_batch
@@ -34,12 +35,14 @@ if TYPE_CHECKING:
     from homolog.engine.signatures.poses import rerank
     from homolog.engine.signatures.search import find_neighbours
     from homolog.engine.signatures.settings import SearchSettings
+    from homolog.engine.transfer import arrays_to_source, arrays_to_target
 
 _HOMES = {
     "comparison": ("Comparison", "compare"),
     "compression": ("Compression", "Ranking", "compress", "rank_control_points"),
     "errors": ("Cancelled", "DeviceError", "HomologError", "InputError"),
     "formats": ("as_shape", "load", "load_landmarks", "save", "save_landmarks"),
+    "growth": ("Growth", "Regression", "Transport", "regress", "transport"),
     "measures.distance": ("Distance", "distance"),
     "populations.atlas": ("build_atlas",),
     "populations.batch": ("run_batch",),
@@ -57,6 +60,7 @@ _HOMES = {
     "signatures.poses": ("rerank",),
     "signatures.search": ("find_neighbours",),
     "signatures.settings": ("SearchSettings",),
+    "transfer": ("arrays_to_source", "arrays_to_target"),
 }
 __all__ = [
     "Atlas",
@@ -68,6 +72,7 @@ __all__ = [
     "Distance",
     "FitReport",
     "FitStep",
+    "Growth",
     "HomologError",
     "InputError",
     "Landmarks",
@@ -76,14 +81,18 @@ __all__ = [
     "Ranking",
     "Registration",
     "RegistrationSettings",
+    "Regression",
     "SearchSettings",
     "Shape",
     "Similarity",
     "Study",
     "Template",
+    "Transport",
     "Warp",
     "Workers",
     "align",
+    "arrays_to_source",
+    "arrays_to_target",
     "as_shape",
     "build_atlas",
     "compare",
@@ -95,11 +104,13 @@ __all__ = [
     "principal_axes",
     "rank_control_points",
     "register",
+    "regress",
     "rerank",
     "run_batch",
     "save",
     "save_landmarks",
     "signature",
+    "transport",
 ]
 
 

@@ -24,6 +24,8 @@ LINE_SECONDS = 2.0
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
+OutputFolder = Annotated[Path, typer.Option("-o", "--output", help="The folder to write.")]
+OutputFile = Annotated[Path, typer.Option("-o", "--output", help="The file to write.")]
 DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute.")]
 
 
@@ -124,14 +126,14 @@ def check_output(output: Path, inputs: Iterable[Path | None], force: bool) -> No
         raise InputError(f"{output}: already exists; choose another output, or pass --force to replace it")
 
 
-def check_output_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | None], force: bool) -> None:
+def check_output_folder(folder: Path, patterns: Iterable[str], inputs: Iterable[Path | None], force: bool) -> None:
     """As `check_output`, for a folder and the files in it that a run may replace. An input may be a folder too."""
     given = [path for path in inputs if path is not None]
     for path in given:
         if path.is_dir() and folder.resolve().is_relative_to(path.resolve()):
             raise InputError(f"{folder}: lies in the input {path}, and would become part of it; choose another output")
     files = [file for path in given for file in (path.rglob("*") if path.is_dir() else [path])]
-    for path in (folder, *(folder / name for name in names)):
+    for path in (folder, *(file for pattern in patterns for file in folder.glob(pattern))):
         check_output(path, files, force)
     if folder.is_file():
         raise InputError(f"{folder}: is a file, and the output is a folder")

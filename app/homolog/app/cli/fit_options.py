@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -17,12 +17,13 @@ from homolog.engine.settings import Align, MetricChoice, Mirror, Overlap, Preset
 Parts = Annotated[
     bool, typer.Option("--parts/--no-parts", help="A folder or a segmentation is one subject; parts pair by name.")
 ]
+EstimateMissing = Annotated[bool, typer.Option(help="Fill in landmarks whose anatomy is gone, from the warp.")]
 
 _DEFAULTS = RegistrationSettings()
 _OPTIONS: dict[str, Any] = {
     "preset": Annotated[Preset, typer.Option(help="Speed against detail, or the paper's own method.")],
     "align": Annotated[
-        Literal["auto", Align] | None,
+        Align | None,
         typer.Option(help="What to remove before deforming. auto swings limbs if they moved.", show_default="auto"),
     ],
     "mirror": Annotated[Mirror, typer.Option(help="Whether to mirror the source. auto does if that fits better.")],
@@ -30,7 +31,7 @@ _OPTIONS: dict[str, Any] = {
     "mask": Annotated[
         str | None, typer.Option(metavar="NAME", help="A vertex array. Where it is not zero, the shape is ignored.")
     ],
-    "estimate_missing": Annotated[bool, typer.Option(help="Fill in landmarks whose anatomy is gone, from the warp.")],
+    "estimate_missing": EstimateMissing,
     "m": Annotated[int | None, typer.Option("-m", help="Match compressions of this many control points; 0 for none.")],
     "metric": Annotated[MetricChoice, typer.Option(help="auto: the normal cycle plus the varifold.")],
     "sigma": Annotated[str | None, typer.Option(help="The narrowest width at which the shapes are compared.")],
@@ -52,7 +53,6 @@ def with_fit_options(command: Callable[..., None]) -> Callable[..., None]:
     def run(earlier: Path | None, **arguments: Any) -> None:
         chosen = {name: arguments.pop(name) for name in _OPTIONS}
         chosen["widths"] = tuple(chosen["widths"].split(",")) if chosen["widths"] else None
-        chosen["align"] = None if chosen["align"] == "auto" else chosen["align"]
         chosen["mask"] = chosen["mask"] or None
         command(settings=RegistrationSettings(**chosen), **arguments)
 

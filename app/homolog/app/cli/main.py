@@ -11,6 +11,7 @@ import typer
 from homolog.app.cli.common import explain
 from homolog.app.cli.comparing import compare
 from homolog.app.cli.doctor import doctor
+from homolog.app.cli.growing import grow, regress, transport
 from homolog.app.cli.info import info
 from homolog.app.cli.library import library
 from homolog.app.cli.measuring import compress, distance
@@ -43,6 +44,9 @@ app.command("register")(register)
 app.command("warp")(warp)
 app.command("batch")(batch)
 app.command("atlas")(atlas)
+app.command("regress")(regress)
+app.command("grow")(grow)
+app.command("transport")(transport)
 app.command("example")(example)
 app.command("signature")(signature)
 app.add_typer(library, name="library")

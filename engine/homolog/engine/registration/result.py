@@ -1,8 +1,9 @@
 """What a registration gives, and its files."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ class Registration:
     """The source's, carried to the target."""
     losses: list[float]
     report: FitReport
+    extras: Mapping[str, Shape] = field(default_factory=dict)
+    """Further shapes for `save` to write, by the stems of their files."""
 
     @cached_property
     def seen(self) -> Mask:
@@ -57,14 +60,18 @@ class Registration:
         Of the folder's other files, only those go that an earlier report there lists as its own.
         """
         with atomic_files(folder, obsolete=written_before(folder)) as draft:
-            save(self.moved, draft / mesh_name("moved", self.moved))
+            for name, shape in self._meshes().items():
+                save(shape, draft / name)
             self.warp.save(draft / "warp.npz")
             if self.landmarks is not None:
                 save_landmarks(self.landmarks, draft / "landmarks.csv")
             (draft / REPORT).write_text(json.dumps(self.summary(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
+    def _meshes(self) -> dict[str, Shape]:
+        return {mesh_name(stem, shape): shape for stem, shape in {"moved": self.moved, **self.extras}.items()}
+
     def _files(self) -> list[str]:
-        return [mesh_name("moved", self.moved), "warp.npz", *["landmarks.csv"] * (self.landmarks is not None)]
+        return [*self._meshes(), "warp.npz", *["landmarks.csv"] * (self.landmarks is not None)]
 
 
 def written_before(folder: PathLike) -> list[str]:

@@ -119,7 +119,8 @@ def _mixtures(vertices: Floats, corners: Indices, places: Floats) -> Floats:
         first = vertices[corners[row, 0], 0], vertices[corners[row, 0], 1], vertices[corners[row, 0], 2]
         u, v = offset(vertices, corners[row, 1], first), offset(vertices, corners[row, 2], first)
         gap, normal = offset(places, row, first), cross(u, v)
-        if dot(normal, normal) > 0:
+        # Fused multiplication leaves a segment's normal a little off zero.
+        if corners[row, 1] != corners[row, 2] and dot(normal, normal) > 0:
             b, c = dot(cross(gap, v), normal) / dot(normal, normal), dot(cross(u, gap), normal) / dot(normal, normal)
         else:
             b, c = dot(gap, u) / (dot(u, u) + 1e-300), 0.0
