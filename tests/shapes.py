@@ -48,3 +48,8 @@ def helix(count=200, pitch=0.2):
 def placed(shape, seed=0, scale=1.0, shift=(3, -2, 5)):
     """Turned at random, scaled and shifted."""
     return shape.moved_to(scale * Rotation.random(rng=seed).apply(np.array(shape.original.vertices)) + shift)
+
+
+def enclosed(shape):
+    """The volume inside a surface, which is negative if it faces inwards."""
+    return np.linalg.det((shape.vertices - shape.vertices.mean(axis=0))[shape.triangles]).sum() / 6

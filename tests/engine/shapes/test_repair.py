@@ -6,8 +6,11 @@ from hypothesis.extra.numpy import arrays
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import as_shape
+from homolog.engine.shapes.clouds import estimate_surface
+from homolog.engine.shapes.mesh import Mesh
 from homolog.engine.shapes.repair import first_equal_vertices
 from homolog.engine.shapes.shape import Shape
+from tests.shapes import opened, pebble, sphere
 
 
 def test_each_repair_is_made_and_told():
@@ -85,3 +88,47 @@ def test_vertices_that_share_a_hash_are_told_apart(monkeypatch):
 def test_arrays_that_are_no_shape_are_refused(given_shape, cause):
     with pytest.raises(InputError, match=cause):
         as_shape(given_shape)
+
+
+def beside(shape, other, scale, shift):
+    triangles = np.vstack([shape.triangles, other.triangles + len(shape.vertices)])
+    return Shape.from_arrays(np.vstack([shape.vertices, other.vertices * scale + shift]), triangles)
+
+
+def test_a_far_speck_is_set_aside_but_exported_and_a_near_or_large_piece_stays():
+    stone = pebble()
+    specked = beside(stone, sphere(30), 0.05, [-9, 2, 0])
+    assert (specked.size, specked.area) == (stone.size, stone.area)
+    assert (specked.repairs, len(specked.original.vertices)) == (
+        ("Set aside 56 stray triangles far from the rest.",),
+        430,
+    )
+    for scale, shift in ((0.05, [0, 0, 1.3]), (0.3, [-9, 2, 0])):
+        assert beside(stone, sphere(30), scale, shift).repairs == ()
+
+
+def test_stray_points_are_set_aside_but_never_landmarks():
+    strays = [[9, 0, 0], [9, 1, 0], [0, -400, 3]]
+    points = np.vstack([pebble(1000).vertices, strays])
+    assert Shape.from_arrays(points).repairs == ("Set aside 3 stray points far from the rest.",)
+    assert Shape.from_arrays(points[-200:-2]).repairs == ()
+    assert Shape.from_mesh(Mesh(points, point_data={"label": np.arange(1003).astype(str)})).repairs == ()
+
+
+def test_strays_too_near_to_be_set_aside_stand_for_no_surface():
+    ball = sphere(3000).vertices
+    areas = estimate_surface(np.vstack([ball, [[0, 0, 0], [0.2, 0, 0], [0, 0.2, 0], [0.9, 0.9, 0.9]]]))[1]
+    assert areas[3000:].sum() < 0.01 * areas.sum()
+
+
+@pytest.mark.parametrize("shape", [pebble(), opened(pebble())])
+def test_corners_that_differ_by_rounding_are_welded(shape):
+    corners = shape.vertices[shape.triangles].reshape(-1, 3)
+    corners += np.random.default_rng(0).normal(0, 1e-5, corners.shape)
+    welded = Shape.from_arrays(corners, np.arange(len(corners)).reshape(-1, 3))
+    assert (len(welded.vertices), welded.boundary_edges) == (len(shape.vertices), shape.boundary_edges)
+    assert "differed only by rounding" in welded.repairs[0]
+
+
+def test_a_short_edge_on_a_true_rim_is_no_crack():
+    assert Shape.from_arrays([[0, 0, 0], [1, 0, 0], [1, 1e-6, 0], [0, 1, 0]], [[0, 1, 2], [0, 2, 3]]).repairs == ()

@@ -78,7 +78,12 @@ def is_landmark_file(path: PathLike) -> bool:
                 return format_of(plain) is LANDMARKS
             if wide_table.holds_specimens(plain) or point_table.has_labels(plain):
                 return True
-            return bool(NAMED_AS_LANDMARKS.search(stem_of(path))) and point_table.is_shorter_than(plain)
+            if not point_table.is_shorter_than(plain):
+                return False
+            may_name_specimens = any(key.startswith(long_table.LIKELY_SPECIMENS) for key in point_table.titles(plain))
+            return bool(NAMED_AS_LANDMARKS.search(stem_of(path))) or (
+                may_name_specimens and bool(load_specimens(plain)[1:])
+            )
     except InputError:
         return False
 

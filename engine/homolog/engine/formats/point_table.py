@@ -77,6 +77,10 @@ def has_labels(path: Path) -> bool:
     return 2 * period > len(labels) and not numbered_cloud and is_shorter_than(path)
 
 
+def titles(path: Path) -> list[str]:
+    return list(map(plain_name, _look_into(path)[0].names))
+
+
 def holds_shape(path: Path) -> bool:
     """Whether a file met in a folder is a cloud. A .csv or a .txt could be anything, so it must leave no doubt."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):

@@ -70,7 +70,7 @@ def part_names(folder: Path, files: Sequence[Path]) -> list[str]:
     for tag in (re.escape(subject), *(rf"^[a-z]*[-_ ]?{number}(?=[-_ .])" for number in numbers), *numbers):
         pattern = re.compile(rf"(?<!\d){tag}(?!\d)", re.IGNORECASE)
         names = [pattern.sub("", stem, count=1).strip("-_. ") for stem in stems]
-        if all(map(pattern.search, stems)) and all(names) and len(set(names)) == len(names):
+        if all(map(pattern.search, stems)) and all(names) and len(set(names)) == len(set(stems)):
             return names
     return stems
 

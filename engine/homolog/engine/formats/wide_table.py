@@ -12,7 +12,7 @@ import numpy as np
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats.numerals import decimal_mark, is_missing, is_number, parse_points
-from homolog.engine.formats.point_columns import BRACKETED, SPECIMEN_NAMES, is_comment, plain_name
+from homolog.engine.formats.point_columns import BRACKETED, LABEL_NAMES, SPECIMEN_NAMES, is_comment, plain_name
 from homolog.engine.formats.point_table import SPECIMEN
 from homolog.engine.formats.tables import SAMPLE_LINES, Row, cell_text, counts_from_zero, split_rows, write_rows
 from homolog.engine.formats.text import open_text
@@ -104,7 +104,9 @@ def _find_layout(sample: list[Row]) -> _Layout | None:
         return _unnamed(line, [first, *body], range(len(first)))
     titles = [""] * (width - len(first)) + [cell_text(cell) for cell in first]  # R leaves out the names' title.
     keys = list(map(plain_name, titles))
-    if not body or {"x", "y"} <= set(keys):
+    # Beside a column of specimens and none of labels, M_x and pos_x are landmarks' columns and not plain axes.
+    by_specimen = keys[0] in SPECIMEN_NAMES and set(keys).isdisjoint(LABEL_NAMES[:-1])
+    if not body or {"x", "y"} <= set(map(str.lower, titles) if by_specimen else keys):
         return None
     for pattern in AXIS_COLUMNS:
         labels, columns = _named_axes(titles, pattern)

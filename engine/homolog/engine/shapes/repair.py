@@ -16,7 +16,7 @@ FAR = 1e30
 FLAT = 1e-12
 """A triangle this much thinner than it is long has no normal to speak of."""
 CRACK_OF_SIZE, CRACK_OF_EDGE = 4e-4, 0.04
-"""Across a crack, vertices are welded within a cube no wider than these shares of the size and an edge."""
+"""Across a crack, vertices are welded within a cube no wider than these shares of the shape and an edge."""
 MIXER = 0x9E3779B97F4A7C15
 """An odd number with no pattern in its bits, for hashing."""
 BLOCK = 1 << 14
@@ -32,7 +32,7 @@ class Repaired(NamedTuple):
 
 
 def repair(mesh: Mesh) -> Repaired:
-    """Weld equal vertices, and drop what has no geometry or lies far off. What stays keeps its order and its winding."""
+    """Weld equal vertices, and drop what has no geometry or lies far off. The rest keeps its order and winding."""
     vertices, triangles, segments = mesh.vertices, mesh.triangles, mesh.segments
     _check(mesh)
     repairs = list(mesh.notes)
