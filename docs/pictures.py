@@ -29,7 +29,7 @@ def tour(user):
     user.do("theme.light")
     take(user, "window-empty")
 
-    user.drop(SAMPLES / "spot.ply")
+    user.drop(SAMPLES / "shell-whelk.ply")
     user.do("panel.axes", "view.axes", "view.fit")
     take(user, "window-axes")
     user.do("view.axes", "panel.compress", "view.fit")
@@ -53,7 +53,7 @@ def tour(user):
     take(user, "window-landmarks")
 
     user.workspace.sessions.new()
-    user.drop(*(SAMPLES / f"{name}.ply" for name in ("demosthenes", "plato", "gutenberg", "athena", "hermes")))
+    user.drop(*(SAMPLES / f"{name}.ply" for name in ("head-child", "head-man", "skull-wolf", "perch")))
     user.do("register.start", "theme.dark", "view.side_by_side")
     user.workspace.playback.seek(0.2)
     user.until(lambda: user.document.still)

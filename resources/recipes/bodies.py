@@ -24,7 +24,7 @@ ADULT_YEARS = 20.0, 85.0
 
 _COMPONENTS = 128
 _CHUNK = 100
-_Y_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+Y_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 
 class Bodies:
@@ -113,4 +113,4 @@ def _draw_adults(model: Any, plain: bool) -> Any:
     with torch.no_grad():
         bodies = model(phenotype_kwargs=phenotypes, local_changes_kwargs=changes)
     points = torch.cat([bodies["rest_vertices"], bodies["rest_bone_heads"]], dim=1)
-    return (points @ torch.tensor(_Y_UP, dtype=torch.float32)).flatten(1)
+    return (points @ torch.tensor(Y_UP, dtype=torch.float32)).flatten(1)

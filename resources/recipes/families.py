@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from homolog.engine.arrays import Floats
-from homolog.engine.formats import load
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.training.augmentation import cropped, degrade
-from homolog.resources import SAMPLES
 from recipes import solids
 from recipes.bodies import IDENTITIES, Bodies, Split
 from recipes.creatures import load_creatures
 from recipes.rigs import Rig, surface
-from recipes.samples import SCULPTURES
+from recipes.sculptures import load_sculptures
 
 GROUP_IDENTITIES, VIEWS = 6, 4
 SHARES = {
@@ -40,7 +38,7 @@ class Group(NamedTuple):
 class Families:
     def __init__(self, rigs: Path) -> None:
         self._bodies, self._creatures = Bodies(rigs), list(load_creatures(rigs).values())
-        self._sculptures = [load(SAMPLES / f"{name}.ply") for name in SCULPTURES.values()]
+        self._sculptures = load_sculptures(rigs)
 
     def group(self, random: np.random.Generator, split: Split = "training") -> Group:
         """Identities of one family. They share their poses, so that pose never helps to tell them apart."""

@@ -1,56 +1,61 @@
-"""Step 2: write the sample library. The weights are trained in part on its sculptures."""
+"""Step 2: write the sample library, and its index."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import typer
 
-from homolog.engine.formats import save
+from homolog.engine.formats import save, save_landmarks
 from homolog.engine.shapes.shape import Shape
-from homolog.resources import SAMPLES
+from homolog.engine.signatures.library.samples import write_sample_index
+from homolog.resources import PERCH_LANDMARKS, SAMPLES
+from recipes.animals import typical_animal
 from recipes.bodies import IDENTITIES, Bodies
-from recipes.creatures import load_creatures
+from recipes.heads import HEADS, head
+from recipes.rigs import surface
+from recipes.specimens.femurs import FEMURS, femur
+from recipes.specimens.fish import perch, perch_landmarks
+from recipes.specimens.molars import MOLARS, molar
+from recipes.specimens.shells import SHELLS, shell
+from recipes.specimens.skulls import SKULLS, skull
 
-SCULPTURES = {
-    "blub": "blub",
-    "cat_low": "cat",
-    "demosthenes_low": "demosthenes",
-    "goathead": "goat-head",
-    "koala": "koala",
-    "penguin": "penguin",
-    "scorpion_low_reposed": "scorpion",
-    "skull_low": "skull",
-    "spot": "spot",
-    "threedscans_athena": "athena",
-    "threedscans_gutenberg": "gutenberg",
-    "threedscans_hermes": "hermes",
-    "threedscans_plato": "plato",
-}
 _BODY_POSES = ("arms-out", "arms-overhead", "running", "seated")
-_BODIES = 5
-_CREATURE_CLIPS = {
-    "fox": ("Run", "Sit", "Walk"),
-    "horse": ("Rear", "Run", "Trot"),
-    "kaiju": ("Attack", "Roar", "Walk"),
-    "spider": ("Attack", "Jump", "Walk"),
+_BODIES, _BODY_TRIANGLES = 5, 9_000
+_STANCES = {
+    "cat": ("walking", "turning", "stretching"),
+    "dog": ("standing", "trotting", "sniffing"),
+    "horse": ("trotting", "leaping", "rearing"),
+    "lizard": ("walking", "alert"),
+    "theropod": ("running", "roaring"),
 }
+_ANIMAL_TRIANGLES, _STRIDE_PHASE = 7_000, 0.1
 
 
-def main(sculptures: Path, rigs: Path) -> None:
-    import pyvista
+def main(rigs: Path, only: Annotated[list[str] | None, typer.Option(help="How a name starts.")] = None) -> None:
+    for name, make in _recipes(Bodies(rigs)):
+        if name.startswith(tuple(only or [""])):
+            made = make()
+            clean = Shape.from_arrays(made.vertices.astype(np.float32), made.triangles)
+            save(Shape.from_arrays(clean.vertices, clean.triangles), SAMPLES / f"{name}.ply")
+            if make is perch:
+                save_landmarks(perch_landmarks(clean), PERCH_LANDMARKS)
+    write_sample_index()
 
-    for source, name in SCULPTURES.items():
-        mesh = pyvista.read(sculptures / f"{source}.ply")
-        mesh = mesh.rotate_y(180) if name == "spot" else mesh
-        _write(Shape.from_arrays(mesh.points, mesh.regular_faces), name, 12_000)
-    bodies = Bodies(rigs)
+
+def _recipes(bodies: Bodies) -> Iterator[tuple[str, Callable[[], Shape]]]:
     for number, identity in enumerate(_far_apart(bodies), 1):
         for pose in _BODY_POSES:
-            _write(bodies.posed(identity, pose), f"body-{number:02}-{pose}", 9_000)
-    creatures = load_creatures(rigs)
-    for name, clips in _CREATURE_CLIPS.items():
-        for clip in clips:
-            _write(creatures[name].rig.posed(creatures[name].clips[clip][3]), f"{name}-{clip.lower()}", 5_000)
+            yield f"body-{number:02}-{pose}", partial(_body, bodies, identity, pose)
+    for species, stances in _STANCES.items():
+        for stance in stances:
+            yield f"{species}-{stance}", partial(_animal, species, stance)
+    for builds, make in ((HEADS, head), (FEMURS, femur), (MOLARS, molar), (SHELLS, shell), (SKULLS, skull)):
+        for name, build in builds.items():
+            yield name, partial(make, build)
+    yield "perch", perch
 
 
 def _far_apart(bodies: Bodies) -> list[int]:
@@ -63,14 +68,18 @@ def _far_apart(bodies: Bodies) -> list[int]:
     return [IDENTITIES["samples"][row] for row in chosen]
 
 
-def _write(shape: Shape, name: str, triangles: int) -> None:
+def _body(bodies: Bodies, identity: int, pose: str) -> Shape:
     import pyvista
 
-    mesh = pyvista.PolyData.from_regular_faces(shape.vertices, shape.triangles)
-    if mesh.n_cells > 1.1 * triangles:
-        mesh = mesh.decimate(1 - triangles / mesh.n_cells, volume_preservation=True)
-    clean = Shape.from_arrays(mesh.points.astype(np.float32), mesh.regular_faces)
-    save(Shape.from_arrays(clean.vertices, clean.triangles), SAMPLES / f"{name}.ply")
+    body = bodies.posed(identity, pose)
+    mesh = pyvista.PolyData.from_regular_faces(body.vertices, body.triangles)
+    mesh = mesh.decimate(1 - _BODY_TRIANGLES / mesh.n_cells, volume_preservation=True)
+    return surface(mesh.points, mesh.regular_faces)
+
+
+def _animal(species: str, stance: str) -> Shape:
+    """All the stances of a species share their vertices, so the true correspondence between them is known."""
+    return typical_animal(species, _ANIMAL_TRIANGLES).posed(stance, _STRIDE_PHASE)
 
 
 if __name__ == "__main__":

@@ -158,7 +158,7 @@ def others():
     time_registration("whole hippocampi", data / "pairs/hippo_source.ply", data / "pairs/hippo_target.ply")
     time_registration("teeth", data / "teeth/005.off", data / "teeth/009.off", scored=False, mirror="auto")
     time_registration("skulls", data / "skulls/129X1_SVJ.ply", data / "skulls/WSB.ply", scored=False)
-    time_registration("statues", SAMPLES / "plato.ply", SAMPLES / "hermes.ply", scored=False)
+    time_registration("heads", SAMPLES / "head-child.ply", SAMPLES / "head-man.ply", scored=False)
     time_registration("neurons", data / "curves/1734350788.swc", data / "curves/1734350908.swc", scored=False)
     cloud = saved(Shape.from_arrays(load(data / "pairs/hippo_target.ply").vertices), "cloud.ply")
     time_registration("surface to cloud", data / "pairs/hippo_source.ply", cloud, scored=False)

@@ -4,8 +4,10 @@ from pathlib import Path
 
 SAMPLES = Path(__file__).parent / "samples"
 WEIGHTS = Path(__file__).parent / "weights"
+PERCH_LANDMARKS = Path(__file__).parent / "perch.csv"
+"""On the sample `perch`."""
 
-_DEMO = ("body-02-running", "body-05-running", "plato", "koala", "skull")
+_DEMO = ("body-02-running", "body-05-running", "head-woman", "skull-wolf", "shell-whelk")
 
 
 def sample_paths() -> list[Path]:

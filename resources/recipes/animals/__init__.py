@@ -37,7 +37,6 @@ SPECIES = {
     "lizard": Species(lizard, gaits.sprawling),
     "theropod": Species(theropod, gaits.two_legged),
 }
-_TRIANGLES = 10_000
 _CARRIAGE_JITTER = np.array(Carriage(0.02, 2, 5, 14, 12, 10, 25, 12, 22, 40))
 _FOOT_JITTER = np.array(Foot(0.06, 0.02, 6, 8))
 
@@ -52,8 +51,8 @@ class Animal(NamedTuple):
 
 
 @cache
-def typical_animal(species: str) -> Animal:
-    return Animal(species, rigged(SPECIES[species].anatomy(), _TRIANGLES))
+def typical_animal(species: str, triangles: int = 10_000) -> Animal:
+    return Animal(species, rigged(SPECIES[species].anatomy(), triangles))
 
 
 def random_animal(random: np.random.Generator, species: str | None = None, variety: float = 0.15) -> Animal:

@@ -6,16 +6,16 @@ import numpy as np
 from homolog.engine.signatures.encoding import signature
 from homolog.resources import SAMPLES
 
-SPOT, KOALA = SAMPLES / "spot.ply", SAMPLES / "koala.ply"
+SNAIL, MOLAR = SAMPLES / "shell-snail.ply", SAMPLES / "molar-human.ply"
 
 
 def test_signature_writes_unit_rows_in_argument_order(homolog, tmp_path):
     output = tmp_path / "out.npz"
-    assert homolog("signature", SPOT, KOALA, "-o", output, "--json").json["files"] == [str(SPOT), str(KOALA)]
+    assert homolog("signature", SNAIL, MOLAR, "-o", output, "--json").json["files"] == [str(SNAIL), str(MOLAR)]
     with np.load(output) as written:
-        assert written["files"].tolist() == [str(SPOT), str(KOALA)]
-        assert np.array_equal(written["signatures"][1], signature(KOALA))
-    assert "already exists" in homolog("signature", SPOT, "-o", output).err
+        assert written["files"].tolist() == [str(SNAIL), str(MOLAR)]
+        assert np.array_equal(written["signatures"][1], signature(MOLAR))
+    assert "already exists" in homolog("signature", SNAIL, "-o", output).err
 
 
 def test_signature_refuses_a_curve_by_its_file(homolog, tmp_path):
@@ -29,16 +29,16 @@ def test_signature_refuses_a_curve_by_its_file(homolog, tmp_path):
 def test_library_adds_lists_searches_and_removes(homolog, tmp_path, monkeypatch):
     monkeypatch.setenv("HOMOLOG_LIBRARY", str(tmp_path / "default.sqlite"))
     chosen = "--library", tmp_path / "mine.sqlite", "--json"
-    assert "no library here yet" in homolog("library", "search", SPOT, *chosen).err
+    assert "no library here yet" in homolog("library", "search", SNAIL, *chosen).err
     assert homolog("library", "add", tmp_path / "absent.ply", *chosen).code == 2
-    assert homolog("library", "add", SPOT, KOALA, *chosen).json["added"] == 2
+    assert homolog("library", "add", SNAIL, MOLAR, *chosen).json["added"] == 2
     assert homolog("library", "list", "--json").json == {"library": str(tmp_path / "default.sqlite"), "entries": []}
-    (best,) = homolog("library", "search", KOALA, "-k", 1, *chosen).json["neighbours"]
-    assert (best["path"], round(best["similarity"], 4)) == (str(KOALA), 1)
-    assert homolog("library", "remove", KOALA, *chosen).json == {"removed": 1}
-    assert homolog("library", "remove", KOALA, *chosen).code == 2
-    assert [entry["path"] for entry in homolog("library", "list", *chosen).json["entries"]] == [str(SPOT)]
-    assert "Nothing in the library is close" in homolog("library", "search", KOALA, *chosen[:2]).out
+    (best,) = homolog("library", "search", MOLAR, "-k", 1, *chosen).json["neighbours"]
+    assert (best["path"], round(best["similarity"], 4)) == (str(MOLAR), 1)
+    assert homolog("library", "remove", MOLAR, *chosen).json == {"removed": 1}
+    assert homolog("library", "remove", MOLAR, *chosen).code == 2
+    assert [entry["path"] for entry in homolog("library", "list", *chosen).json["entries"]] == [str(SNAIL)]
+    assert "Nothing in the library is close" in homolog("library", "search", MOLAR, *chosen[:2]).out
 
 
 def test_a_trained_model_is_calibrated_and_can_be_evaluated(homolog, eggs, tmp_path):

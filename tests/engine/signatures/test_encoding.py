@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+import pyvista
 from PIL import Image
 
 from homolog.engine.descriptors.surfels import Resampler
@@ -47,15 +48,17 @@ def test_an_altered_body_finds_its_own_identity(sample, model, alteration):
 def test_every_posed_sample_finds_its_own_identity(model):
     names = [path.stem for path in sample_index().paths]
     labels = [name[:7] if name.startswith("body") else name.partition("-")[0] for name in names]
+    posed = [label.startswith(("body", "cat", "dog", "horse", "lizard", "theropod")) for label in labels]
+    labels = [label if jointed else name for name, label, jointed in zip(names, labels, posed, strict=True)]
     assert retrieval(sample_signatures(model), labels).top1 == 1
 
 
 def test_only_rigid_shapes_get_the_detail(sample, model):
-    body, skull = (
-        signature(sample(name))[-model.network.architecture.detail :] for name in ("body-01-seated", "skull")
+    body, whelk = (
+        signature(sample(name))[-model.network.architecture.detail :] for name in ("body-01-seated", "shell-whelk")
     )
     assert not body.any()
-    assert skull @ skull == pytest.approx(0.8)
+    assert whelk @ whelk == pytest.approx(0.8)
 
 
 def test_animals_never_trained_on_find_themselves(shared_data, model):
@@ -77,24 +80,25 @@ def test_the_shipped_index_matches_the_shipped_files_and_weights(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_one_shape_always_gives_one_unit_signature(sample, name):
-    first, second = (signature(sample("koala"), model=name) for _ in range(2))
+    first, second = (signature(sample("skull-wolf"), model=name) for _ in range(2))
     assert np.array_equal(first, second)
     assert np.linalg.norm(first) == pytest.approx(1, abs=1e-5)
 
 
 def test_pointnet_ignores_rotation(sample):
-    koala, random = sample("koala"), np.random.default_rng(0)
-    upright = signature(koala, model="pointnet")
-    assert min(signature(turned(koala, random, 9), model="pointnet") @ upright for _ in range(4)) > 0.95
+    skull, random = sample("skull-wolf"), np.random.default_rng(0)
+    upright = signature(skull, model="pointnet")
+    assert min(signature(turned(skull, random, 9), model="pointnet") @ upright for _ in range(4)) > 0.95
 
 
-def test_size_follows_the_units_and_ignores_roughness_and_faces(sample):
-    spot, random = sample("spot"), np.random.default_rng(0)
-    rough = noisy(spot, 0.004, random)
-    assert rough.area > 1.15 * spot.area
-    sizes = [Resampler(each, random).size for each in (spot, rough, Shape.from_arrays(spot.vertices))]
-    assert sizes == pytest.approx([spot.area**0.5] * 3, rel=0.03)
-    assert Resampler(turned(spot, random, 1e-6), random).size == pytest.approx(sizes[0] * 1e-6, rel=0.01)
+def test_size_follows_the_units_and_ignores_roughness_and_faces():
+    ball = pyvista.Icosphere(nsub=5)
+    pebble, random = Shape.from_arrays(ball.points * [1, 2, 3], ball.regular_faces), np.random.default_rng(0)
+    rough = noisy(pebble, 0.004, random)
+    assert rough.area > 1.15 * pebble.area
+    sizes = [Resampler(each, random).size for each in (pebble, rough, Shape.from_arrays(pebble.vertices))]
+    assert sizes == pytest.approx([pebble.area**0.5] * 3, rel=0.03)
+    assert Resampler(turned(pebble, random, 1e-6), random).size == pytest.approx(sizes[0] * 1e-6, rel=0.01)
 
 
 @pytest.mark.parametrize("apex", [[0, 1, 0], [0.5, 1e-7, 0]])

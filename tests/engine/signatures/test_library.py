@@ -24,7 +24,7 @@ QUICK = SearchSettings(model="pointnet")
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "shapes").mkdir()
-    for name in ("spot", "penguin", "goat-head"):
+    for name in ("shell-snail", "perch", "molar-human"):
         shutil.copy(SAMPLES / f"{name}.ply", tmp_path / "shapes")
     return tmp_path / "shapes"
 
@@ -40,19 +40,19 @@ def names(found):
 
 def test_reading_makes_no_file(library, sample):
     assert (len(library), library.entries(), library.remove(["x.ply"])) == (0, [], 0)
-    assert not library.search(sample("spot"), QUICK).close
+    assert not library.search(sample("shell-snail"), QUICK).close
     assert not library.path.parent.exists()
 
 
 def test_indexing_is_incremental_by_content(library, folder, sample, monkeypatch):
     assert library.add([folder], QUICK) == AddReport(3, 0, ())
-    shutil.copy(SAMPLES / "koala.ply", folder / "spot.ply")
+    shutil.copy(SAMPLES / "femur-01-left.ply", folder / "shell-snail.ply")
     assert library.add([folder], QUICK) == AddReport(1, 2, ())
-    assert names(library.search(sample("koala"), QUICK))[0] == "spot"
-    (folder / "penguin.ply").rename(folder / "renamed.ply")
+    assert names(library.search(sample("femur-01-left"), QUICK))[0] == "shell-snail"
+    (folder / "perch.ply").rename(folder / "renamed.ply")
     monkeypatch.setattr("homolog.engine.signatures.library.indexing.load", None)
     assert library.add([folder], QUICK) == AddReport(1, 2, ())
-    assert [entry.name for entry in library.entries() if entry.missing] == ["penguin"]
+    assert [entry.name for entry in library.entries() if entry.missing] == ["perch"]
 
 
 def test_a_bad_file_is_reported_and_the_rest_are_kept(library, folder):
@@ -68,38 +68,38 @@ def test_a_bad_file_is_reported_and_the_rest_are_kept(library, folder):
 def test_names_stay_text_and_removal_takes_only_what_was_named(library, folder):
     odd = folder.with_name("shapes%") / "Zähne'); DROP TABLE files; --.ply"
     odd.parent.mkdir()
-    shutil.copy(folder / "spot.ply", odd)
+    shutil.copy(folder / "shell-snail.ply", odd)
     library.add([folder, odd], QUICK)
     assert library.remove([folder]) == 3
     (found,) = library.search(odd, QUICK).neighbours
     assert (found.path, found.thumbnail[:4]) == (odd, b"\x89PNG")
-    assert (folder / "spot.ply").exists()
+    assert (folder / "shell-snail.ply").exists()
 
 
 def test_another_model_recomputes_entries_or_lists_them_as_stale(library, folder, sample):
     library.add([folder], QUICK)
-    (folder / "penguin.ply").unlink()
-    found = library.search(sample("spot"))
-    assert names(found) == ["spot", "goat-head"]
+    (folder / "perch.ply").unlink()
+    found = library.search(sample("shell-snail"))
+    assert names(found) == ["shell-snail", "molar-human"]
     assert found.neighbours[0].similarity == pytest.approx(1)
     assert found.notes[0].startswith("Stale")
-    assert "penguin.ply" in found.notes[0]
-    assert "penguin" in names(library.search(sample("spot"), QUICK))
+    assert "perch.ply" in found.notes[0]
+    assert "perch" in names(library.search(sample("shell-snail"), QUICK))
 
 
 def test_true_size_counts_only_on_request(library, tmp_path, sample):
-    spot, random = sample("spot"), np.random.default_rng(0)
+    snail, random = sample("shell-snail"), np.random.default_rng(0)
     for name, scale in (("small", 1), ("large", 1.5)):
-        save(turned(spot, random, scale), tmp_path / f"{name}.ply")
+        save(turned(snail, random, scale), tmp_path / f"{name}.ply")
         library.add([tmp_path / f"{name}.ply"])
-    assert [each.close for each in library.search(spot).neighbours] == [True, True]
-    found = library.search(spot, SearchSettings(match_size=True))
+    assert [each.close for each in library.search(snail).neighbours] == [True, True]
+    found = library.search(snail, SearchSettings(match_size=True))
     assert [(each.name, each.close) for each in found.neighbours] == [("small", True), ("large", False)]
 
 
 def test_cancelling_keeps_what_was_done(library, folder):
     def stop_at_the_last(fraction, message):
-        if "spot" in message:
+        if "shell-snail" in message:
             raise Cancelled
 
     with pytest.raises(Cancelled):
@@ -116,10 +116,10 @@ def test_a_search_works_during_another_process_write_and_after_its_kill(library,
     )
     with subprocess.Popen([sys.executable, "-c", code, library.path], stdin=-1, stdout=-1) as writer:
         assert writer.stdout.readline()
-        assert len(library.search(sample("spot"), QUICK).neighbours) == 3
+        assert len(library.search(sample("shell-snail"), QUICK).neighbours) == 3
         writer.kill()
-    assert Library(library.path).remove([folder / "spot.ply"]) == 1
-    assert sorted(names(library.search(sample("spot"), QUICK))) == ["goat-head", "penguin"]
+    assert Library(library.path).remove([folder / "shell-snail.ply"]) == 1
+    assert sorted(names(library.search(sample("shell-snail"), QUICK))) == ["molar-human", "perch"]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_newer_or_foreign_file_is_refused_and_left_alone(stored, tmp_path, fol
     before = library.path.read_bytes()
     with pytest.raises(InputError, match=cause):
         library.add([folder], QUICK)
-    found = find_neighbours(folder / "spot.ply", QUICK, library=library)
+    found = find_neighbours(folder / "shell-snail.ply", QUICK, library=library)
     assert found.neighbours
     assert cause in found.notes[0]
     assert library.path.read_bytes() == before

@@ -49,7 +49,7 @@ def test_geodesic_descriptors_ignore_rotation_and_need_correspondence(egg, sampl
     assert np.allclose(describe(turned(egg(), np.random.default_rng(0))), describe(egg()), atol=1e-4)
     assert not np.allclose(describe(egg(0.8)), describe(egg()), atol=0.05)
     with pytest.raises(InputError, match="correspondence"):
-        describe(sample("spot"))
+        describe(sample("shell-whelk"))
 
 
 def test_the_tables_and_the_grid_have_all_the_papers_rows(eggs, monkeypatch):

@@ -123,7 +123,7 @@ def example(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Make a population of fish with two known modes, to try `batch` and `atlas` on."""
+    """Make lake and river perch whose differences are known, and a growth series, to learn on."""
     check_output(output, [], force)
     from homolog.engine.populations.synthetic import make_population
 

@@ -1,67 +1,113 @@
-"""A made-up population with two known modes, to learn on and to check an atlas against."""
+"""Made-up perch whose differences are known, to learn on and to check a study against."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from homolog.engine.arrays import Floats
-from homolog.engine.formats import load, save, save_landmarks, save_specimens, write_csv
+from homolog.engine.formats import load, load_landmarks, save, save_landmarks, save_specimens, write_csv
 from homolog.engine.populations.settings import EXAMPLE_COUNT
-from homolog.engine.progress import Progress, silent
+from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import DEFAULT_SEED, check_range
-from homolog.engine.shapes.axes import principal_axes
 from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike
-from homolog.resources import SAMPLES
+from homolog.resources import PERCH_LANDMARKS, SAMPLES
 
 _TRIANGLES = (3_000, 4_000)
-_HABITATS = {"lake": 0.8, "river": -0.8}
-"""The mean depth in each."""
+_LAKE_HUMP = 4.0
+_HABITATS = {"lake": (0.1, _LAKE_HUMP), "river": (-0.1, 0.0)}
+"""The mean logarithm of the scale in each, and the mean hump."""
+_DEPTH_WITH_SIZE = 5.0
+
+
+class Build(NamedTuple):
+    """How a fish differs from the template."""
+
+    bend: float = 0
+    depth: float = 0
+    scale: float = 1
+    hump: float = 0
+    """Its height behind the head, in millimetres before scaling."""
+
+    def apply(self, points: Floats) -> Floats:
+        """The template is 200 mm long, with its snout towards +z and its back towards +y."""
+        x, y, z = points.T
+        bend = 4 * self.bend * (z / 100) ** 2
+        depth = y * np.expm1(0.07 * self.depth * _bump(z, 15, 55))
+        hump = self.hump * _bump(z, 66, 11) * _bump(y, 22, 13)
+        shorter_head = 15 * np.log(self.scale) * _bump(z, 50, 40)
+        return self.scale * np.column_stack([x + bend, y + depth + hump, z + shorter_head])
+
+
+_FOLLOWED = {"a": (Build(), (1, 2, 3, 4, 5)), "b": (Build(bend=1, depth=-1), (1, 5))}
+"""The fish that are scanned as they grow: each one's own build, and its ages in years."""
 
 
 def make_population(
     folder: PathLike, count: int = EXAMPLE_COUNT, seed: int = DEFAULT_SEED, progress: Progress = silent
 ) -> None:
-    """Write fish that differ in the bend and the depth of the body, each with its own pose, size and mesh.
+    """Write perch from a lake and from a river, each with its own build, pose and mesh.
 
-    `shapes/` holds them, `specimens.csv` their true values and `true_landmarks.csv` their landmarks.
-    `template.ply` and `template.csv` are the fish that they were made from.
+    Lake fish are larger, and any larger fish is deeper, with a shorter head. Beyond that, lake fish have only a hump
+    behind the head, where no landmark lies. Sex has no effect.
+
+    `shapes/` holds the fish, `specimens.csv` their traits and true builds, and `true_landmarks.csv` their landmarks.
+    `template.ply` and `template.csv` are the fish that they were made from, and `true_difference.ply` maps the hump.
+    `growth/` and `growth.csv` follow two lake fish through the years.
     """
     check_range("the count", count, 2)
-    folder, random, fish = Path(folder), np.random.default_rng(seed), _fish()
-    tips = [pick(fish.vertices[:, axis]) for axis in range(3) for pick in (np.argmax, np.argmin)]
-    labels = tuple(f"{axis}{side}" for axis in "xyz" for side in "+-")
-    save(fish, folder / "template.ply")
-    save_landmarks(Landmarks(labels, fish.vertices[tips]), folder / "template.csv")
+    folder, random = Path(folder), np.random.default_rng(seed)
+    perch, landmarks = load(SAMPLES / "perch.ply"), load_landmarks(PERCH_LANDMARKS)
+    save(perch, folder / "template.ply")
+    save_landmarks(landmarks, folder / "template.csv")
+    hump = np.linalg.norm(Build(hump=_LAKE_HUMP).apply(perch.vertices) - perch.vertices, axis=1)
+    save(
+        replace(perch, original=replace(perch.original, point_data={"difference": hump})),
+        folder / "true_difference.ply",
+    )
+    _write_catch(folder, perch, landmarks, count, random, portion(progress, 0, 0.8))
+    _write_growth(folder, perch, random)
+
+
+def _write_catch(
+    folder: Path, perch: Shape, landmarks: Landmarks, count: int, random: np.random.Generator, progress: Progress
+) -> None:
     rows, marks = [], []
     for index in range(count):
         progress(index / count, "Making the fish")
-        name, habitat = f"fish-{index + 1:03}", list(_HABITATS)[index % 2]
-        bend, depth, scale = random.normal(), random.normal(_HABITATS[habitat], 0.6), random.lognormal(0, 0.1)
-        points = scale * Rotation.random(rng=random).apply(_deformed(fish.vertices, bend, depth)) + random.normal(
-            size=3
-        )
-        mesh = decimate(fish.moved_to(points), int(random.integers(*_TRIANGLES)))
-        save(Shape.from_arrays(mesh.vertices, mesh.triangles), folder / "shapes" / f"{name}.ply")
-        rows.append([name, habitat, round(bend, 6), round(depth, 6), round(scale, 6)])
-        marks.append(Landmarks(labels, points[tips], name=name))
-    write_csv(folder / "specimens.csv", ["name", "habitat", "bend", "depth", "scale"], rows)
+        name, habitat, sex = f"fish-{index + 1:03}", list(_HABITATS)[index % 2], ("female", "male")[index // 2 % 2]
+        growth, hump = random.normal(_HABITATS[habitat], (0.1, 0.5))
+        build = Build(random.normal(), random.normal(_DEPTH_WITH_SIZE * growth, 0.6), np.exp(growth), hump)
+        turn, shift = Rotation.random(rng=random), random.normal(0, 50, 3)
+        vertices, points = (turn.apply(build.apply(each)) + shift for each in (perch.vertices, landmarks.points))
+        save(_scanned(perch.moved_to(vertices), random), folder / "shapes" / f"{name}.ply")
+        rows.append([name, habitat, *np.round(build, 6).tolist(), sex])
+        marks.append(replace(landmarks, points=points, name=name))
+    write_csv(folder / "specimens.csv", ["name", "habitat", *Build._fields, "sex"], rows)
     save_specimens(marks, folder / "true_landmarks.csv")
 
 
-def _fish() -> Shape:
-    """Along x, with y up and a standard deviation of 1 along its length."""
-    sample = load(SAMPLES / "blub.ply")
-    axes = principal_axes(sample)
-    side = np.cross(axes.axes[0], [0, 1, 0])
-    turn = np.array([axes.axes[0], np.cross(side, axes.axes[0]), side])
-    turn /= np.linalg.norm(turn, axis=1, keepdims=True) * axes.variances[0] ** 0.5
-    return Shape.from_arrays((sample.vertices - axes.centroid) @ turn.T, sample.triangles, name="template")
+def _write_growth(folder: Path, perch: Shape, random: np.random.Generator) -> None:
+    rows = []
+    for fish, (own, ages) in _FOLLOWED.items():
+        for age in ages:
+            name, scale = f"{fish}-year-{age}", -1.3 * np.expm1(-0.35 * (age + 1))  # Von Bertalanffy's curve
+            build = Build(own.bend, own.depth + _DEPTH_WITH_SIZE * np.log(scale), scale, _LAKE_HUMP * age / 5)
+            save(_scanned(perch.moved_to(build.apply(perch.vertices)), random), folder / "growth" / f"{name}.ply")
+            rows.append([name, fish, age])
+    write_csv(folder / "growth.csv", ["name", "fish", "age"], rows)
 
 
-def _deformed(points: Floats, bend: float, depth: float) -> Floats:
-    x, y, z = points.T
-    return np.column_stack([x, y * (1 + 0.12 * depth * np.exp(-(x**2) / 2)), z + 0.06 * bend * x**2])
+def _scanned(fish: Shape, random: np.random.Generator) -> Shape:
+    """With a mesh of its own."""
+    mesh = decimate(fish, int(random.integers(*_TRIANGLES)))
+    return Shape.from_arrays(mesh.vertices, mesh.triangles)
+
+
+def _bump(along: Floats, middle: float, width: float) -> Floats:
+    return np.exp(-(((along - middle) / width) ** 2))

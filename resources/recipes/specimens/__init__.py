@@ -1,0 +1,1 @@
+"""Made-up specimens that have no joints, in millimetres."""
