@@ -32,13 +32,16 @@ _STANCES = {
     "theropod": ("running", "roaring"),
 }
 _ANIMAL_TRIANGLES, _STRIDE_PHASE = 7_000, 0.1
+_SIDE_ON = (*_STANCES, "molar", "shell-ammonite")
+"""These are turned to face +X, since the window's first view would foreshorten them."""
 
 
 def main(rigs: Path, only: Annotated[list[str] | None, typer.Option(help="How a name starts.")] = None) -> None:
     for name, make in _recipes(Bodies(rigs)):
         if name.startswith(tuple(only or [""])):
             made = make()
-            clean = Shape.from_arrays(made.vertices.astype(np.float32), made.triangles)
+            vertices = made.vertices[:, ::-1] * [1, 1, -1] if name.startswith(_SIDE_ON) else made.vertices
+            clean = Shape.from_arrays(vertices.astype(np.float32), made.triangles)
             save(Shape.from_arrays(clean.vertices, clean.triangles), SAMPLES / f"{name}.ply")
             if make is perch:
                 save_landmarks(perch_landmarks(clean), PERCH_LANDMARKS)
