@@ -42,6 +42,7 @@ MANY = {
     + each("{name}\t7.5{points}\n", "\t{}\t{}\t{}"),
     "no header.txt": each("{name}{points}\n", " {} {} {}"),
     "sample.csv": long("Sample,LM,x,y,z\n", "NAME,{k},{},{},{}\n"),
+    "status.csv": long("specimen,x,y,z,status\n", "NAME,{},{},{},found\n"),
     "id.csv": long("ID,x,y,z\n", "NAME,{},{},{}\n"),
 }  # fmt: skip
 ONE = {
@@ -68,6 +69,7 @@ WITH_A_GAP = {
 def test_specimens_are_kept_apart(name, write, homolog):
     path = write(name, MANY[name])
     assert {one.name: one.points.tolist() for one in load_specimens(path)} == {k: v.tolist() for k, v in BOTH.items()}
+    assert len(set(load_specimens(path)[0].labels)) == 5
     info = homolog("info", path, "--json").json
     assert [info[key] for key in ("kind", "specimens", "landmarks", "missing")] == ["points", 2, 5, 0]
     with pytest.raises(InputError, match=r"holds 2 specimens \(a, b\)"):

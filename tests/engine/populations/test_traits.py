@@ -52,3 +52,14 @@ def test_a_workbook_keeps_its_numbers_and_codes(tmp_path):
     age, code, scanned = match_traits(tmp_path / "a.xlsx", NAMES).traits
     assert np.array_equal(age.values(), [70, np.nan, 1.234], equal_nan=True)
     assert (code.cells, scanned.cells, scanned.values()) == (("12", "7", "12"), ("", "", "2020-01-02"), None)
+
+
+def test_a_spreadsheets_error_is_missing_and_odd_spaces_make_no_new_group(tmp_path):
+    mass, species = matched(tmp_path, "name,mass,species\n001,#DIV/0!,M\xa0m\n002,2,M m\n003,3.5,M  m\n").traits
+    assert (mass.values()[1:].tolist(), set(species.cells)) == ([2, 3.5], {"M m"})
+
+
+def test_a_measurement_with_a_word_in_it_is_refused_and_codes_are_text():
+    with pytest.raises(InputError, match="column 'age': 'about 3' is not a number"):
+        Trait("age", ("about 3", *map(str, range(10)))).values()
+    assert Trait("litter", ("1", "2", "2b")).values() is None

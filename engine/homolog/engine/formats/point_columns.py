@@ -125,7 +125,7 @@ def _headed(line: int, names: list[str], rows: list[list[str]]) -> Layout:
     axes, convention = _named_axes(keys) or (spare, None)
     if len(axes) not in (2, 3) or (len(axes) == 2 and not set(spare) <= set(axes)):
         raise InputError(f"name its coordinates' columns x, y and z; they are now: {', '.join(names)[:100]}")
-    distinct = [k for k in texts if specimen is not None or _mostly_distinct(rows, k)]
+    distinct = [k for k in texts if (specimen is not None and keys[k] != "status") or _mostly_distinct(rows, k)]
     label = next((k for k in (*named_labels, *distinct) if k not in (*axes, specimen)), None)
     return Layout(line, names, axes, label, specimen, convention)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from homolog.engine.errors import InputError
+from homolog.engine.formats.catalogue import natural_order
 from homolog.engine.formats.numerals import decimal_mark, is_missing, is_number, parse_points
 from homolog.engine.formats.point_columns import BRACKETED, LABEL_NAMES, SPECIMEN_NAMES, is_comment, plain_name
 from homolog.engine.formats.point_table import SPECIMEN
@@ -118,7 +119,8 @@ def _find_layout(sample: list[Row]) -> _Layout | None:
             series.setdefault(numbered[1].lower().replace(" ", ""), []).append(k)
     for prefix in ("rawcoord", "proccoord"):
         if prefix in series:
-            return _Layout(line + 1, _name_column(keys, body, series[prefix]), series[prefix])
+            columns = sorted(series[prefix], key=lambda k: natural_order(titles[k]))
+            return _Layout(line + 1, _name_column(keys, body, columns), columns)
     return _unnamed(line + 1, body, max(series.values(), key=len), keys) if series else None
 
 

@@ -1,5 +1,6 @@
 """The user's own table of specimens, such as their species or age, matched to a study's names."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats import Table, stem_of
 from homolog.engine.formats.catalogue import named_format, reading
 from homolog.engine.formats.numerals import decimal_mark, is_missing, is_number, parse_numbers
-from homolog.engine.formats.point_columns import SPECIMEN_NAMES, plain_name
+from homolog.engine.formats.point_columns import SPECIMEN_NAMES, SPREADSHEET_ERROR, plain_name
 from homolog.engine.formats.tables import read_sheets, table_of
 from homolog.engine.shapes.pairing import loose_spelling
 from homolog.engine.storage import PathLike
@@ -32,9 +33,13 @@ class Trait:
     """Of its file, which can settle what 1,234 means."""
 
     def values(self) -> Floats | None:
-        """The numbers, however few differ, with NaN where one is missing. None for a column of text."""
+        """The numbers, however few differ, with NaN where one is missing. None for a column of text.
+
+        A measurement with a word among its numbers is refused, since it would otherwise be taken for many groups.
+        """
         filled = {*self.cells} - {""}
-        if not filled or not all(map(is_number, filled)):
+        words = sum(not is_number(cell) for cell in filled)
+        if not filled or (words and len(filled) - words <= max(MOST_GROUPS, 4 * words)):
             return None
         try:
             return parse_numbers(self.cells, decimal_mark(filled, self.separator), range(1, len(self.cells) + 1))
@@ -43,8 +48,10 @@ class Trait:
 
     def numbers(self) -> Floats | None:
         """Those of a measurement, to colour by, with NaN where one is missing."""
-        # Either reading of 1,234 keeps the order of the colours.
-        return Trait(self.name, self.cells, ";").values() if len({*self.cells} - {""}) > MOST_GROUPS else None
+        filled = {*self.cells} - {""}
+        if len(filled) <= MOST_GROUPS or not all(map(is_number, filled)):
+            return None
+        return Trait(self.name, self.cells, ";").values()  # Either reading of 1,234 keeps the order of the colours.
 
 
 @dataclass(frozen=True)
@@ -168,4 +175,6 @@ def _title(header: Sequence[str], column: int) -> str:
 
 
 def _value(cell: str) -> str:
-    return "" if is_missing(cell) else cell
+    """Text that looks the same is one group, however it was typed."""
+    is_empty = is_missing(cell) or SPREADSHEET_ERROR.fullmatch(cell)
+    return "" if is_empty else unicodedata.normalize("NFC", " ".join(cell.split()))
