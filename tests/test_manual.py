@@ -6,6 +6,8 @@ import shutil
 from pathlib import Path
 from textwrap import dedent
 
+import nibabel
+import numpy as np
 import pytest
 
 from homolog.engine import save, save_landmarks
@@ -30,6 +32,7 @@ def readers_files(tmp_path, monkeypatch):
     monkeypatch.setenv("HOMOLOG_LIBRARY", str(tmp_path / "library.sqlite"))
     Path("resources").symlink_to(ROOT / "resources")
     shutil.copy(ROOT / "tests/app/window/stored/version-1.homolog", "study.homolog")
+    nibabel.Nifti1Image(np.pad(np.indices((2, 4, 4), np.uint8)[0] + 1, 1), np.eye(4)).to_filename("knee.nii.gz")
     for number, name in enumerate(("a", "b", "c", "new", "skull", "skulls/one", "scans/one", "scans/two")):
         save(shape := relative(number, number / 100), f"{name}.ply")
         if "/" not in name:

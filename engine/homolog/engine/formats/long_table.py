@@ -72,7 +72,10 @@ def _spelled(value: Any) -> str:
 
 def _filled_down(column: NDArray[Any]) -> list[str]:
     """Spreadsheets often name a specimen on its first row only."""
-    return list(accumulate([_spelled(value) for value in column], lambda above, own: own or above))
+    names: list[str] = []
+    for value in column:
+        names.append(_spelled(value) or "".join(names[-1:]))
+    return names
 
 
 def _in_equal_runs(values: list[str]) -> bool:

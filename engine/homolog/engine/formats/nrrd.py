@@ -74,7 +74,7 @@ def _slabs(path: Path, header: dict[str, Any], offset: int, size: tuple[int, ...
 
 def _voxel_type(header: dict[str, Any]) -> np.dtype[Any]:
     """pynrrd tells it only by reading a voxel."""
-    single = {key: header[key] for key in ("type", "endian") if key in header}
+    single: dict[str, Any] = {key: header[key] for key in ("type", "endian") if key in header}
     single |= {"encoding": "raw", "dimension": 1, "sizes": np.array([1])}
     kind: np.dtype[Any] = nrrd.read_data(single, io.BytesIO(bytes(8))).dtype
     return kind

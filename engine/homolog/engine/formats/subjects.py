@@ -44,12 +44,12 @@ def load_subject(path: PathLike, choice: SegmentChoice = NO_CHOICE, *, progress:
 
 def find_subjects(paths: Iterable[PathLike]) -> Found:
     """Each path is a subject, but for a folder of subjects: one whose shapes all lie deeper, or are segmentations."""
-    paths, found = list(map(Path, paths)), Found()
-    for path in paths:
+    given, found = list(map(Path, paths)), Found()
+    for path in given:
         inside = survey([path])
         own = [file for file in inside.shapes if file.parent == path]
         deeper = [path / file.relative_to(path).parts[0] for file in inside.shapes if file.parent != path != file]
-        holds_subjects = len(paths) == 1 and path.is_dir() and (len(set(deeper)) > 1 or all(map(is_volume, own)))
+        holds_subjects = len(given) == 1 and path.is_dir() and (len(set(deeper)) > 1 or all(map(is_volume, own)))
         found.shapes += dict.fromkeys([*filter(is_volume, own), *deeper]) if holds_subjects else [path]
         found.landmark_files += inside.landmark_files
         found.unread |= inside.unread
