@@ -16,7 +16,18 @@ if TYPE_CHECKING:
     from homolog.engine.comparison import Comparison, compare
     from homolog.engine.compression import Compression, Ranking, compress, rank_control_points
     from homolog.engine.errors import Cancelled, DeviceError, HomologError, InputError
-    from homolog.engine.formats import as_shape, load, load_landmarks, save, save_landmarks
+    from homolog.engine.formats import (
+        SegmentChoice,
+        as_shape,
+        list_segments,
+        load,
+        load_landmarks,
+        load_specimens,
+        load_subject,
+        save,
+        save_landmarks,
+        save_specimens,
+    )
     from homolog.engine.growth import Growth, Regression, Transport, regress, transport
     from homolog.engine.measures.distance import Distance, distance
     from homolog.engine.populations.atlas import build_atlas
@@ -41,7 +52,18 @@ _HOMES = {
     "comparison": ("Comparison", "compare"),
     "compression": ("Compression", "Ranking", "compress", "rank_control_points"),
     "errors": ("Cancelled", "DeviceError", "HomologError", "InputError"),
-    "formats": ("as_shape", "load", "load_landmarks", "save", "save_landmarks"),
+    "formats": (
+        "as_shape",
+        "load",
+        "load_landmarks",
+        "save",
+        "save_landmarks",
+        "SegmentChoice",
+        "list_segments",
+        "load_specimens",
+        "load_subject",
+        "save_specimens",
+    ),
     "growth": ("Growth", "Regression", "Transport", "regress", "transport"),
     "measures.distance": ("Distance", "distance"),
     "populations.atlas": ("build_atlas",),
@@ -83,6 +105,7 @@ __all__ = [
     "RegistrationSettings",
     "Regression",
     "SearchSettings",
+    "SegmentChoice",
     "Shape",
     "Similarity",
     "Study",
@@ -99,8 +122,11 @@ __all__ = [
     "compress",
     "distance",
     "find_neighbours",
+    "list_segments",
     "load",
     "load_landmarks",
+    "load_specimens",
+    "load_subject",
     "principal_axes",
     "rank_control_points",
     "register",
@@ -109,6 +135,7 @@ __all__ = [
     "run_batch",
     "save",
     "save_landmarks",
+    "save_specimens",
     "signature",
     "transport",
 ]
