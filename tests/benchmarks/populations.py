@@ -147,8 +147,8 @@ def fish(work, count, *options):
     scores = (
         run("atlas", made / "shapes", *options, output=work / f"atlas-{count}{''.join(options)}").load_atlas().scores
     )
-    truth = np.array([row[2:4] for row in read_table(made / "specimens.csv").rows], float)
-    print("  canonical correlations:", np.cos(subspace_angles(scores[:, :2], truth - truth.mean(axis=0))).round(4))
+    truth = np.array([row[2:6] for row in read_table(made / "specimens.csv").rows], float)
+    print("  canonical correlations:", np.cos(subspace_angles(scores[:, :4], truth - truth.mean(axis=0))).round(4))
 
 
 def modes(work):

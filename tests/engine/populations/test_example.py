@@ -22,20 +22,21 @@ def rows_of(path):
 def test_the_table_and_the_landmarks_tell_the_truth_about_each_fish(fish):
     template, rows = load_landmarks(fish / "template.csv"), rows_of(fish / "specimens.csv")
     assert len({(row["habitat"], row["sex"]) for row in rows}) == 4
+    assert sum(float(row["bend"]) for row in rows if row["habitat"] == "lake") == pytest.approx(0, abs=1e-5)
     for row, marks in zip(rows, load_specimens(fish / "true_landmarks.csv"), strict=True):
         build, shape = Build(*(float(row[name]) for name in Build._fields)), load(fish / "shapes" / f"{marks.name}.ply")
         assert (marks.name, marks.labels) == (row["name"], template.labels)
         assert procrustes(build.apply(template.points), marks.points)[2] < 1e-9
         assert KDTree(shape.vertices).query(marks.points)[0].max() < 0.03 * shape.size
-        assert (build.hump > 2) == (row["habitat"] == "lake")
+        assert (build.hump > 3.5) == (row["habitat"] == "lake")
 
 
 def test_the_hump_is_local_and_lies_where_no_landmark_does(fish):
     mapped, marks = load(fish / "true_difference.ply"), load_landmarks(fish / "template.csv").points
     difference = mapped.original.point_data["difference"]
-    assert difference.max() > 3.5
-    assert np.mean(difference > 1) < 0.05
-    assert difference[KDTree(mapped.vertices).query(marks)[1]].max() < 0.3
+    assert difference.max() > 6
+    assert np.mean(difference > 2) < 0.05
+    assert difference[KDTree(mapped.vertices).query(marks)[1]].max() < 0.6
 
 
 def test_a_followed_fish_grows_ever_more_slowly(fish):

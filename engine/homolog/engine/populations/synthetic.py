@@ -12,15 +12,13 @@ from homolog.engine.formats import load, load_landmarks, save, save_landmarks, s
 from homolog.engine.populations.settings import EXAMPLE_COUNT
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import DEFAULT_SEED, check_range
-from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.storage import PathLike
 from homolog.resources import PERCH_LANDMARKS, SAMPLES
 
-_TRIANGLES = (3_000, 4_000)
-_LAKE_HUMP = 4.0
-_HABITATS = {"lake": (0.1, _LAKE_HUMP), "river": (-0.1, 0.0)}
+_LAKE_HUMP = 7.0
+_HABITATS = {"lake": (0.08, _LAKE_HUMP), "river": (-0.08, 0.0)}
 """The mean logarithm of the scale in each, and the mean hump."""
 _DEPTH_WITH_SIZE = 5.0
 
@@ -37,9 +35,9 @@ class Build(NamedTuple):
     def apply(self, points: Floats) -> Floats:
         """The template is 200 mm long, with its snout towards +z and its back towards +y."""
         x, y, z = points.T
-        bend = 4 * self.bend * (z / 100) ** 2
+        bend = 1.2 * self.bend * (z / 100) ** 2
         depth = y * np.expm1(0.07 * self.depth * _bump(z, 15, 55))
-        hump = self.hump * _bump(z, 66, 11) * _bump(y, 22, 13)
+        hump = self.hump * _bump(z, 67, 12) * _bump(y, 22, 13)
         shorter_head = 15 * np.log(self.scale) * _bump(z, 50, 40)
         return self.scale * np.column_stack([x + bend, y + depth + hump, z + shorter_head])
 
@@ -51,7 +49,7 @@ _FOLLOWED = {"a": (Build(), (1, 2, 3, 4, 5)), "b": (Build(bend=1, depth=-1), (1,
 def make_population(
     folder: PathLike, count: int = EXAMPLE_COUNT, seed: int = DEFAULT_SEED, progress: Progress = silent
 ) -> None:
-    """Write perch from a lake and from a river, each with its own build, pose and mesh.
+    """Write perch from a lake and from a river, each with its own build, pose and vertices.
 
     Lake fish are larger, and any larger fish is deeper, with a shorter head. Beyond that, lake fish have only a hump
     behind the head, where no landmark lies. Sex has no effect.
@@ -77,12 +75,16 @@ def make_population(
 def _write_catch(
     folder: Path, perch: Shape, landmarks: Landmarks, count: int, random: np.random.Generator, progress: Progress
 ) -> None:
+    chances = random.normal(0, (1, 0.25, 0.1, 0.7), (count, len(Build._fields)))
+    # In so small a catch, chance would otherwise give the habitats differences that were never planted.
+    for catch in (chances[::2], chances[1::2]):
+        catch -= catch.mean(axis=0)
     rows, marks = [], []
-    for index in range(count):
+    for index, (bend, depth, growth, hump) in enumerate(chances):
         progress(index / count, "Making the fish")
         name, habitat, sex = f"fish-{index + 1:03}", list(_HABITATS)[index % 2], ("female", "male")[index // 2 % 2]
-        growth, hump = random.normal(_HABITATS[habitat], (0.1, 0.5))
-        build = Build(random.normal(), random.normal(_DEPTH_WITH_SIZE * growth, 0.6), np.exp(growth), hump)
+        growth, hump = np.add(_HABITATS[habitat], (growth, hump))
+        build = Build(bend, depth + _DEPTH_WITH_SIZE * growth, np.exp(growth), hump)
         turn, shift = Rotation.random(rng=random), random.normal(0, 50, 3)
         vertices, points = (turn.apply(build.apply(each)) + shift for each in (perch.vertices, landmarks.points))
         save(_scanned(perch.moved_to(vertices), random), folder / "shapes" / f"{name}.ply")
@@ -104,9 +106,13 @@ def _write_growth(folder: Path, perch: Shape, random: np.random.Generator) -> No
 
 
 def _scanned(fish: Shape, random: np.random.Generator) -> Shape:
-    """With a mesh of its own."""
-    mesh = decimate(fish, int(random.integers(*_TRIANGLES)))
-    return Shape.from_arrays(mesh.vertices, mesh.triangles)
+    """With vertices of its own: each slides a little along one of its edges, and they come in a new order."""
+    count, corners = len(fish.vertices), random.permuted(fish.triangles, axis=1)
+    neighbours = np.arange(count)
+    neighbours[corners[:, 0]] = corners[:, 1]
+    slid = fish.vertices + random.uniform(0, 0.15, (count, 1)) * (fish.vertices[neighbours] - fish.vertices)
+    order = random.permutation(count)
+    return Shape.from_arrays(slid[order], np.argsort(order)[fish.triangles])
 
 
 def _bump(along: Floats, middle: float, width: float) -> Floats:
