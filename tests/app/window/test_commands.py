@@ -5,12 +5,16 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from homolog.app.scene.picture import AXIS_COLOURS
-from homolog.app.state.items import SHAPE_COLOURS
+from homolog.app.state.quantities import SHAPE_COLOURS
+from homolog.engine.formats import load, save
+from homolog.engine.shapes.shape import Shape
 from tests.app.window.driver import share_of
+from tests.shapes import sphere
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a display")
 
@@ -37,6 +41,36 @@ def test_render_needs_neither_display_nor_qt(files, tmp_path):
     assert all(share_of(picture, colour, 0.1) > 0 for colour in (*SHAPE_COLOURS[:2], AXIS_COLOURS[0]))
 
 
+def test_a_comparison_is_signed_and_render_draws_its_array(homolog, tmp_path):
+    ball = sphere(600)
+    save(ball.moved_to(ball.vertices * [1.2, 0.8, 1]), tmp_path / "a.ply")
+    save(Shape.from_arrays(ball.vertices, ball.triangles[:, ::-1]), tmp_path / "inside out.ply")
+    report = homolog("compare", tmp_path / "a.ply", tmp_path / "inside out.ply", "-o", tmp_path / "out", "--json").json
+    compared = load(tmp_path / "out" / "compared.ply")
+    expected = np.linalg.norm(compared.vertices, axis=1) - 1
+    np.testing.assert_allclose(compared.original.point_data["signed_distance"], expected, atol=0.01)
+    assert report["mean_distance"] < report["rms"] < report["p95"] < report["hausdorff"] == pytest.approx(0.2, abs=0.01)
+    assert report["transform"] == np.eye(4).tolist()
+
+    options = (
+        "--array",
+        "signed_distance",
+        "--map",
+        "bwr",
+        "--range",
+        "-0.01",
+        "0.01",
+        "--size",
+        "80x60mm",
+        "--dpi",
+        "127",
+    )
+    run(WITHOUT_QT, "render", tmp_path / "out" / "compared.ply", "-o", tmp_path / "map.png", *options)
+    picture = Image.open(tmp_path / "map.png")
+    assert picture.size == (400, 300)
+    assert min(share_of(picture, colour, 0.15) for colour in ("red", "blue")) > 0.03
+
+
 def test_the_demo_writes_its_four_pictures(tmp_path):
     result = json.loads(run(WITHOUT_QT, "demo", "--out", tmp_path / "demo", "--json"))
     names = ["axes.png", "control_points.png", "neighbours.png", "registration.gif"]
@@ -48,7 +82,13 @@ def test_the_demo_writes_its_four_pictures(tmp_path):
 
 @pytest.mark.parametrize(
     ("output", "options", "cause"),
-    [("a.png", ["--size", "big"], "--size"), ("a.doc", [], "must end in"), ("a.gif", [], "needs a session")],
+    [
+        ("a.png", ["--size", "big"], "--size"),
+        ("a.doc", [], "must end in"),
+        ("a.png", ["--array", "age"], "no shape has an array named 'age'"),
+        ("a.png", ["--range", "2", "1"], "--range"),
+        ("a.gif", [], "needs a session"),
+    ],
 )
 def test_render_refuses_plainly(homolog, files, tmp_path, output, options, cause):
     result = homolog("render", files.egg, "-o", tmp_path / output, *options)

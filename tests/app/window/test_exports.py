@@ -2,14 +2,18 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 from PySide6.QtWidgets import QApplication
+from scipy import ndimage
 
 from homolog.app.scene.figures import Figure
+from homolog.app.scene.picture import AXIS_COLOURS
+from homolog.app.state.readings import choices
 from homolog.app.widgets.export_dialogs import AnimationDialog, FigureDialog
 from homolog.engine.formats import load
-from tests.app.window.driver import changed_share
+from homolog.engine.shapes.proximity import distances_to
+from tests.app.window.driver import changed_share, share_of
 
 
-def test_a_screenshot_is_a_faithful_enlargement(registered, answers, tmp_path):
+def test_a_screenshot_is_a_faithful_enlargement(registered, answers, tmp_path, monkeypatch):
     user = registered
     user.do("view.grid")
     view = user.view()
@@ -18,8 +22,10 @@ def test_a_screenshot_is_a_faithful_enlargement(registered, answers, tmp_path):
     dialog = user.window.findChild(FigureDialog)
     for box, side in zip(dialog.sides, view.size, strict=True):
         box.setValue(3 * side)
-    dialog.save.click()
-    user.settle()
+    with monkeypatch.context() as patch:
+        patch.setattr(user.window.viewport, "take", None)  # A large picture must not hold up the window's thread.
+        dialog.save.click()
+        user.settle()
     large = Image.open(tmp_path / "large.png")
     assert large.size == (3 * view.width, 3 * view.height)
     assert changed_share(large.reduce(12), view.reduce(4)) < 0.01
@@ -34,6 +40,31 @@ def test_a_screenshot_is_a_faithful_enlargement(registered, answers, tmp_path):
 
     user.do("export.copy")
     assert QApplication.clipboard().image().size().toTuple() == view.size
+
+
+def test_a_plate_for_print_is_dark_on_white_in_any_theme(registered, answers, tmp_path):
+    user = registered
+    user.do("theme.dark", "export.screenshot")
+    dialog = user.window.findChild(FigureDialog)
+    dialog.purpose.setCurrentText("Print")
+    dialog.caption.setPlainText("An egg <b>and</b> a $pear$")
+    dialog.plate.setChecked(True)
+    for box, value in zip((*dialog.millimetres, dialog.dpi), (127, 100, 2400), strict=True):
+        box.setValue(value)
+    dialog.save.click()
+    assert "Too large" in dialog.problem.text()
+    dialog.dpi.setValue(100)
+    answers.path = tmp_path / "plate.png"
+    dialog.save.click()
+    user.settle()
+    plate = Image.open(answers.path)
+    assert (plate.size, round(plate.info["dpi"][0]), plate.getpixel((499, 393))) == ((500, 394), 100, (255, 255, 255))
+    assert np.min(plate.crop((0, 370, 500, 394))) < 60
+    pixels = np.asarray(plate, int)[:360, 140:]
+    assert (
+        ndimage.label(ndimage.binary_opening(ndimage.binary_fill_holes(np.ptp(pixels, axis=2) > 12), iterations=8))[1]
+        == 6
+    )
 
 
 @pytest.mark.parametrize("kind", ["GIF", "MP4"])
@@ -55,6 +86,10 @@ def test_an_animation_plays_the_path(registered, answers, tmp_path, kind):
     else:
         frames = [frame.convert("RGB") for frame in ImageSequence.Iterator(Image.open(answers.path))]
     assert len(frames) == 4
+    if not video:  # The orientation marker stands still, and keeps its red.
+        markers = [frame.crop((0, 170, 30, 201)) for frame in frames]
+        assert changed_share(markers[0], markers[-1], tolerance=0) == 0
+        assert share_of(markers[0], AXIS_COLOURS[0], 0.08) > 0
     assert changed_share(frames[0], frames[-1]) > changed_share(frames[2], frames[-1]) > 0
 
 
@@ -77,6 +112,9 @@ def test_the_mesh_is_exported_at_the_timelines_moment(registered, answers, tmp_p
         registered.do("export.result")
         moved = load(answers.path)
         np.testing.assert_array_equal(moved.triangles, source.triangles)
+        assert {*choices(registered.document.result)} - {*moved.original.point_data} == {"", "smooth"}
+        gaps = distances_to(moved.vertices, fit.target.drawable.shape)
+        np.testing.assert_allclose(moved.original.point_data["distance"], gaps, atol=1e-4)
         np.testing.assert_allclose(moved.vertices, fit.warp.apply(source.vertices, time=time), atol=1e-3)
 
 

@@ -69,6 +69,7 @@ def test_a_running_fit_ends_cleanly(user, files, ending):
     user.do(ending, wait=False)
     user.until(lambda: user.workspace.pool.idle)
     assert not user.told("error")
+    assert (ending == "shape.remove") == any("was cancelled, because egg" in text for text in user.told("warning"))
     assert not any(item.fit for item in user.document.items)
     assert not user.window.isVisible() if ending == "file.quit" else user.document.live is None
 

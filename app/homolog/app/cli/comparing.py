@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from homolog.app.cli.common import DeviceOption, Force, Json, Seed, check_output, emit, progress_bar
+from homolog.app.cli.common import (
+    DeviceOption,
+    Force,
+    Json,
+    Seed,
+    check_output_folder,
+    emit,
+    progress_bar,
+)
 from homolog.app.cli.segments import Labels, Threshold
 from homolog.engine.settings import DEFAULT_SEED, Mirror
 
@@ -28,10 +36,7 @@ def compare(
     """Measure the signed distance from A to B, with no warp."""
     if mirror != "never" and align == "none":
         raise typer.BadParameter("--mirror needs --align rigid or similarity.")
-    for path in (output, *(output / name for name in _OUTPUTS)):
-        check_output(path, [first, second], force)
-    if output.is_file():
-        raise typer.BadParameter(f"{output} is a file, and the output is a folder.")
+    check_output_folder(output, _OUTPUTS, [first, second], force)
     from homolog.engine import formats
 
     formats.prepare_to_load([first, second])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from homolog.app.cli.common import DeviceOption, Force, Json, check_output, emit, progress_bar
+from homolog.app.cli.common import DeviceOption, Force, Json, check_output, emit, progress_bar, tell
+from homolog.app.cli.segments import Labels, Threshold
 from homolog.engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ def render(
     dark: Annotated[bool, typer.Option("--dark", help="Use the dark backdrop.")] = False,
     white: Annotated[bool, typer.Option("--white", help="Use a white ground, as any size for print does.")] = False,
     transparent: Annotated[bool, typer.Option("--transparent", help="Leave out the backdrop.")] = False,
+    labels: Labels = None,
+    threshold: Threshold = None,
     device: DeviceOption = "auto",
     force: Force = False,
     as_json: Json = False,
@@ -61,6 +64,7 @@ def render(
     from homolog.app.state.opening import open_document
     from homolog.app.state.quantities import Colouring
     from homolog.app.state.session import is_session
+    from homolog.engine.formats import SegmentChoice
 
     pixels, printed = (int(sides[1]), int(sides[2])), bool(sides[3])
     pixels, ratio = print_size(pixels, dpi) if printed else (pixels, min(pixels) / ORDINARY_SIDE)
@@ -75,7 +79,10 @@ def render(
     )
     asked = {"axes": axes, "control_points": control_points, "side_by_side": side_by_side, "orthographic": orthographic}
     with progress_bar() as progress:
-        document = replace(open_document(files, progress, device), dark=dark, aspect=pixels[0] / pixels[1])
+        document = open_document(
+            files, progress, device, SegmentChoice.of(labels, threshold), lambda note: tell([note])
+        )
+        document = replace(document, dark=dark, aspect=pixels[0] / pixels[1])
         document = document.with_view(**{name: True for name, wanted in asked.items() if wanted})
         if array or colour_map or ends or centre:
             low, high = ends or (None, None)

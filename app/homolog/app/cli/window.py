@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from homolog.app.cli.common import DeviceOption, Force, Json, check_output, emit, progress_bar
+from homolog.app.cli.segments import Labels, Threshold
 from homolog.app.scene.graphics import has_display
 from homolog.engine.errors import HomologError, InputError
 from homolog.engine.settings import Device
@@ -16,6 +17,8 @@ DEMO_FOLDER = Path("homolog-demo")
 
 def open_files(
     files: Annotated[list[Path] | None, typer.Argument(help="Shapes, landmarks, folders or a session.")] = None,
+    labels: Labels = None,
+    threshold: Threshold = None,
     device: DeviceOption = "auto",
 ) -> None:
     """Open the window. This is what runs when no command is named."""
@@ -26,14 +29,17 @@ def open_files(
         raise HomologError(
             "there is no display for the window; `homolog render` and `homolog demo --out DIR` need none"
         )
-    _launch(files or [], False, device)
+    _launch(files or [], False, device, labels, threshold)
 
 
-def _launch(files: list[Path], samples: bool, device: Device) -> None:
+def _launch(
+    files: list[Path], samples: bool, device: Device, labels: Labels = None, threshold: Threshold = None
+) -> None:
     gc.disable()  # The imports make no garbage, and looking for some delays the window.
     from homolog.app.widgets.launch import launch
+    from homolog.engine.formats import SegmentChoice
 
-    launch(files, samples, device)
+    launch(files, samples, device, SegmentChoice.of(labels, threshold))
 
 
 def demo(

@@ -35,12 +35,14 @@ class Exporting(Service):
     def shape(self, path: Path, item: Item) -> None:
         """With every colouring as a vertex array, and as it lies at the timeline's moment."""
         document = self.document
-        fit, time = item.fit, document.view.time if item is document.result else 1.0
+        fit, time = item.fit, document.view.time if item is document.running else 1.0
 
         def work(job: Job) -> None:
             shape, pose = item.shape, None
             if fit and time < 1:
                 shape, pose = fit.warp.carry(fit.source.drawable.shape, time), fit.detail_at(time, job)
+            elif item.morph and time < 1:
+                shape, pose = item.morph.shape_at(time), item.morph.detail_at(time)
             save(with_arrays(shape, exported_arrays(document, item, pose)), path)
 
         self.write(path, work)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QElapsedTimer, QTimer
 from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.state.document import Document
-from homolog.app.state.fits import Fit, Still
+from homolog.app.state.morphs import Course, Still
 from homolog.app.state.store import Store
 
 CHANNEL = "still"
@@ -21,8 +21,8 @@ FRAME_MILLISECONDS = 16
 REST_MILLISECONDS = 150
 
 
-def _moment(document: Document) -> tuple[Fit | None, float, bool]:
-    return document.result.fit if document.result else None, document.view.time, document.playing
+def _moment(document: Document) -> tuple[Course | None, float, bool]:
+    return document.course, document.view.time, document.playing
 
 
 class Playback(Service):
@@ -59,25 +59,25 @@ class Playback(Service):
         self.store.update_view(time=min(self._position, 1.0))
 
     def _follow(self, document: Document) -> None:
-        fit, time, playing = _moment(document)
+        course, time, playing = _moment(document)
         self.pool.cancel(CHANNEL)
         self._rest.stop()
-        if fit and playing:
+        if course and playing:
             if not self._frames.isActive():
                 self._frames.start()
             return
         self._frames.stop()
-        if fit and time < 1:
+        if course and time < 1:
             self._rest.start()
-        elif fit is None:
+        elif course is None:
             self.store.update(playing=False, still=None)
 
     def _refine(self) -> None:
-        fit, time, _ = _moment(self.document)
-        if fit:
-            work = partial(_still, fit, time)
+        course, time, _ = _moment(self.document)
+        if course:
+            work = partial(_still, course, time)
             self.pool.submit(CHANNEL, "Adding detail", work, lambda still: self.store.update(still=still), quiet=True)
 
 
-def _still(fit: Fit, time: float, job: Job) -> Still:
-    return Still(fit, time, fit.detail_at(time, job))
+def _still(course: Course, time: float, job: Job) -> Still:
+    return Still(course, time, course.detail_at(time, job))

@@ -62,6 +62,9 @@ class Job:
                 answer.set_exception(error)
 
         self.post(respond)
+        return self.wait_for(answer)
+
+    def wait_for(self, answer: Future[T]) -> T:
         while not wait([answer], timeout=0.05).done:
             self(self.fraction, self.message)
         return answer.result()

@@ -13,11 +13,13 @@ from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.state.document import Document
 from homolog.app.state.exhibit import Exhibit
-from homolog.app.state.items import SHAPE_COLOURS, Item
+from homolog.app.state.items import Item
 from homolog.app.state.numbers import count
 from homolog.app.state.opening import load_item
+from homolog.app.state.quantities import SHAPE_COLOURS
 from homolog.app.state.store import Store
 from homolog.engine.errors import HomologError, InputError
+from homolog.engine.formats import NO_CHOICE
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.neighbours import Neighbour, Neighbours
 from homolog.engine.signatures.settings import SearchSettings
@@ -108,6 +110,8 @@ class Searching(Service):
 
         def done(report: "AddReport") -> None:
             self.store.notify(f"Added {count(report.added, 'shape')} to your library; {report.unchanged:,} unchanged.")
+            for note in report.notes:
+                self.store.notify(note, "warning")
             for problem in report.failed:
                 self.store.notify(problem, "error")
             self.search_again()
@@ -181,7 +185,12 @@ class Searching(Service):
         elif query and path:
             colour = next(colour for colour in SHAPE_COLOURS[1:] if colour != query.colour)
             title = f"Opening {path.name}"
-            self.pool.submit(PREVIEW, title, lambda _: replace(load_item(path), colour=colour), done, keys=[query.key])
+
+            def work(job: Job) -> Item:
+                item = replace(load_item(path, job, neighbour.choice), colour=colour)
+                return item if neighbour.choice == NO_CHOICE else replace(item, name=neighbour.name, path=None)
+
+            self.pool.submit(PREVIEW, title, work, done, keys=[query.key])
 
     def _put_beside(self, item: Item) -> None:
         if query := query_of(self.document):

@@ -13,8 +13,9 @@ from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.scene.population_pictures import posed
 from homolog.app.state.exhibit import Exhibit
-from homolog.app.state.items import SHAPE_COLOURS, Item
+from homolog.app.state.items import Item
 from homolog.app.state.numbers import count
+from homolog.app.state.quantities import SHAPE_COLOURS
 from homolog.app.state.results import result_item
 from homolog.app.state.store import Store
 from homolog.engine.populations.study import Specimen, Study, StudyKind

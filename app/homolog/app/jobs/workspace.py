@@ -9,6 +9,7 @@ from homolog.app.jobs.comparing import Comparing
 from homolog.app.jobs.compressing import Compressing
 from homolog.app.jobs.computing import Computing
 from homolog.app.jobs.exporting import Exporting
+from homolog.app.jobs.growing import Growing
 from homolog.app.jobs.loading import Loading
 from homolog.app.jobs.moving import Moving
 from homolog.app.jobs.playback import Playback
@@ -48,6 +49,7 @@ class Workspace(QObject):
         self.comparing = Comparing(store, pool)
         self.exporting = Exporting(store, pool)
         self.studying = Studying(store, pool)
+        self.growing = Growing(store, pool)
         self.sessions = Sessions(store, pool, folder / "recovery")
 
     def warm_up(self) -> None:

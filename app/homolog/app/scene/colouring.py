@@ -29,9 +29,8 @@ class Dress(NamedTuple):
 def dress(document: Document, item: Item) -> Dress:
     drawable, by = item.drawable, item.colouring.by
     fine, coarse = drawable.detail, drawable.draft
-    fit = item.fit if item is document.result else None
-    if fit:
-        fine, coarse = (pose.geometry for pose in poses(document, fit))
+    if item.course and item is document.running:
+        fine, coarse = (pose.geometry for pose in poses(document, item.course))
     elif document.nudge and item is document.comparison:
         fine = coarse = coarse.moved_to(document.nudge.apply(coarse.points))
         return Dress(Coat(fine, item.colour), Coat(coarse, item.colour))

@@ -11,7 +11,7 @@ from homolog.app.state.camera import vector
 from homolog.app.state.document import Document
 from homolog.app.state.geometry import Geometry
 from homolog.app.state.items import Item
-from homolog.app.state.numbers import count
+from homolog.app.state.numbers import count, short
 
 UNCOVERED_SHARE = 0.5
 """The target shows through its result where the gap is above this share of the legend's range."""
@@ -32,6 +32,8 @@ def compose(document: Document, backdrop: Backdrop | None = None) -> Picture:
         style = document.find(live.source.key) or Item.of_party(live.source)
         left.layers["live"] = replace(_styled(style, Coat(live.geometry, style.colour), None), item=None)
     left.unit = live.target.unit if live and live.geometry else _shared_unit(items)
+    if document.running and (morph := document.running.morph):
+        left.caption = f"{morph.dial.name} {short(morph.dial.reading(document.view.time), 4)}"
     if split:
         left.caption = ", ".join(names) if len(names) < 3 else count(len(names), "shape")
         right.caption = split.right.name + " (at its own scale)" * (not split.linkage.true_scale)
@@ -72,7 +74,7 @@ def _add_item(picture: Picture, pane: Pane, document: Document, item: Item) -> N
         overlays.add_motion(pane, document, item.fit, picture.backdrop)
     if view.landmarks and not (document.nudge and item is document.comparison):
         overlays.add_landmarks(pane, document, item)
-    if item is document.current and not (item is document.result and view.time < 1):
+    if item is document.current and not (item is document.running and view.time < 1):
         if view.axes:
             overlays.add_axes(pane, item)
         if view.control_points:

@@ -12,8 +12,9 @@ from homolog.app.scene.offscreen import completed, offscreen_scene
 from homolog.app.scene.picture import LIGHT
 from homolog.app.scene.scene import Scene
 from homolog.app.state.document import Document
-from homolog.app.state.items import SHAPE_COLOURS, Item
+from homolog.app.state.items import Item
 from homolog.app.state.opening import load_item, open_document
+from homolog.app.state.quantities import SHAPE_COLOURS
 from homolog.app.state.results import result_item, showing_result
 from homolog.engine.progress import Progress, portion
 from homolog.engine.registration import register

@@ -21,7 +21,8 @@ MILLIMETRES_PER_INCH = 25.4
 PRINT_PIXELS_PER_INCH = 104
 """At this density text has its ordinary size in pixels, which prints as 7 to 8 points."""
 PLATE = (("front", "left", "top"), ("back", "right", "bottom"))
-PLATE_ZOOM = 1.06
+PLATE_DROP = 0.1
+"""How far each shape is moved down, clear of its title, in halves of the view's height."""
 CAPTION_SIZE = 12
 
 
@@ -88,7 +89,7 @@ def _plate(
     document: Document, picture: Picture, size: tuple[int, int], figure: Figure, take: Take
 ) -> list[tuple[Image.Image, tuple[int, int]]]:
     """The six standard views of what the left view shows, at one scale, with the legends once at their side."""
-    ratio, parts, top = figure.pixel_ratio, [], 0
+    ratio, parts, top = figure.pixel_ratio, [], round(8 * figure.pixel_ratio)
     backdrop = replace(picture.backdrop, top=picture.backdrop.bottom)
     for legend in picture.left.legends:
         parts.append((annotations.legend(legend, backdrop, ratio, words_wide=110), (0, top)))
@@ -97,13 +98,16 @@ def _plate(
     tile = (size[0] - left) // len(PLATE[0]), size[1] // len(PLATE)
     points = document.outline(left_only=True)
     cameras = {name: document.camera.facing(name).framing(points, tile[0] / tile[1]) for name in STANDARD_VIEWS}
-    span = max(camera.span for camera in cameras.values()) / PLATE_ZOOM
+    span = max(camera.span for camera in cameras.values())
+    # The views are small, and would disappear under labels and balls of the usual size.
+    marks, balls = [replace(each, labels=()) for each in picture.left.marks], 0.4 * picture.view.landmark_size
     shots, corners = [], []
     for row, names in enumerate(PLATE):
         for column, name in enumerate(names):
-            pane = replace(picture.left, legends=[], caption=name.title())
-            view = replace(picture.view, marker=False, scale_bar=picture.view.scale_bar and name == PLATE[-1][-1])
-            camera = replace(cameras[name], span=span)
+            pane = replace(picture.left, legends=[], marks=marks, caption=name.title())
+            scale_bar = picture.view.scale_bar and name == PLATE[-1][-1]
+            view = replace(picture.view, marker=False, scale_bar=scale_bar, landmark_size=balls)
+            camera = replace(cameras[name], span=span).panned(0, -PLATE_DROP)
             shots.append(Shot(Picture(backdrop, view, pane), camera, tile, ratio, figure.ground == "transparent"))
             corners.append((left + column * tile[0], row * tile[1]))
     return [*parts, *zip(take(shots), corners, strict=True)]

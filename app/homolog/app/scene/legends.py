@@ -94,4 +94,4 @@ def colour_table(name: str) -> Colours:
 
 
 def as_colours(*names: str) -> Colours:
-    return np.round(255 * np.array([to_rgb(name) for name in names])).astype(np.uint8)
+    return np.asarray(np.round(255 * np.array([to_rgb(name) for name in names])), np.uint8)

@@ -47,7 +47,7 @@ def write_picture(path: Path, document: Document, figure: Figure, progress: Prog
     """A picture or an animation, by the suffix of `path`."""
     pictures.check_suffix(path, pictures.PICTURE_SUFFIXES + pictures.ANIMATION_SUFFIXES)
     moving, clear = path.suffix.lower() in pictures.ANIMATION_SUFFIXES, figure.ground == "transparent"
-    if moving and (clear or not document.result):
+    if moving and (clear or not document.course):
         cause = "cannot be transparent" if clear else "needs a session that shows a registration"
         raise InputError(f"{path}: an animation {cause}")
     with offscreen_scene() as scene:

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from homolog.app.state.document import Document
-from homolog.app.state.fits import Still
+from homolog.app.state.morphs import Still
 from homolog.engine.errors import HomologError, InputError, needs_extra
 from homolog.engine.progress import Progress
 from homolog.engine.storage import atomic_write
@@ -54,8 +54,9 @@ def save_picture(path: Path, image: Image.Image, dpi: float | None = None) -> No
 
 def in_detail(document: Document) -> Document:
     """With every vertex of the displayed result computed for the timeline's moment."""
-    fit, time = document.result and document.result.fit, document.view.time
-    return replace(document, still=Still(fit, time, fit.detail_at(time)) if fit and time < 1 else None, playing=False)
+    course, time = document.course, document.view.time
+    still = Still(course, time, course.detail_at(time)) if course and time < 1 else None
+    return replace(document, still=still, playing=False)
 
 
 def animate(

@@ -42,8 +42,8 @@ def save_plot(path: Path, x_title: str, y_title: str, content: Sequence[Line] | 
         plot.spines[["top", "right"]].set_visible(False)
         if isinstance(content, Bars):
             edges = np.asarray(content.edges)
-            style = {"color": np.asarray(content.colours), "edgecolor": "#444b54", "linewidth": 0.3}
-            plot.bar(edges[:-1], content.heights, np.diff(edges), align="edge", **style)
+            colours, widths = np.asarray(content.colours), np.diff(edges)
+            plot.bar(edges[:-1], content.heights, widths, align="edge", color=colours, edgecolor="#444b54", lw=0.3)
             plot.set_xscale("log" if content.logarithmic else "linear")
         else:
             for line in content:

@@ -10,9 +10,11 @@ import numpy as np
 
 from homolog.app.state.camera import Camera
 from homolog.app.state.exhibit import Exhibit
-from homolog.app.state.fits import Loss, Party, Still
+from homolog.app.state.fits import Loss, Party
 from homolog.app.state.geometry import Geometry
-from homolog.app.state.items import SHAPE_COLOURS, Item
+from homolog.app.state.items import Item
+from homolog.app.state.morphs import Course, Still
+from homolog.app.state.quantities import SHAPE_COLOURS
 from homolog.app.state.split import LIKE_UNITS, Linkage, Split
 from homolog.app.state.viewing import Nudge, Ruler, Tool, View
 from homolog.engine.arrays import Floats
@@ -134,8 +136,19 @@ class Document:
 
     @property
     def result(self) -> Item | None:
-        """The registration on show, which the timeline plays."""
+        """The registration on show."""
         return self.outcome if self.outcome and self.outcome.fit else None
+
+    @property
+    def running(self) -> Item | None:
+        """The shape that the timeline plays: the result on show, or else a morph."""
+        if self.result or self.live:
+            return self.result
+        return next((item for item in (self.current, *self.shown) if item and item.morph and item in self.shown), None)
+
+    @property
+    def course(self) -> Course | None:
+        return self.running.course if self.running else None
 
     @property
     def comparison(self) -> Item | None:
@@ -237,9 +250,10 @@ class Document:
         used = [other.colour for other in self.items]
         names = {other.name for other in self.items}
         options = (item.name if n == 1 else f"{item.name} ({n})" for n in range(1, len(names) + 2))
-        item = replace(item, colour=min(SHAPE_COLOURS, key=used.count), name=next(n for n in options if n not in names))
+        colour = min(SHAPE_COLOURS, key=used.count) if item.colour in SHAPE_COLOURS else item.colour
+        item = replace(item, colour=colour, name=next(n for n in options if n not in names))
         added = replace(self, items=(*self.items, item), selected=(item.key,), landmark=None).listing()
-        if item.origin or (self.source and self.target):
+        if item.origin or item.morph or (self.source and self.target):
             return added
         return added.with_role("target" if self.source else "source", item.key)
 
@@ -298,6 +312,8 @@ class Document:
         if self.result and self.result.fit and not self.exhibit and not (left_only and self.view.time == 1):
             frames = self.result.fit.motion.draft
             clouds += [frames[0], frames[len(frames) // 4]]
+        if self.running and (morph := self.running.morph):
+            clouds.append(morph.frames[0, morph.moved.draft_origins])
         if self.view.axes and self.current in left and self.current:
             clouds.append(self.current.drawable.axis_ends.reshape(-1, 3))
         return np.concatenate(clouds) if clouds else np.empty((0, 3))

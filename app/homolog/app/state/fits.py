@@ -132,15 +132,6 @@ class Fit:
         return np.asarray(points - frames[-1] + (interpolate(frames, time) if then is None else then))
 
 
-@dataclass(frozen=True, eq=False)
-class Still:
-    """The full detail of a fit, computed once the timeline rests."""
-
-    fit: Fit
-    time: float
-    pose: Pose
-
-
 def interpolate(frames: Floats, time: float) -> Floats:
     position = time * (len(frames) - 1)
     before = min(int(position), len(frames) - 2)

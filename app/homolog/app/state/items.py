@@ -9,16 +9,26 @@ import numpy as np
 
 from homolog.app.state.fits import Fit, Party
 from homolog.app.state.geometry import Drawable
-from homolog.app.state.quantities import FILE_COLOURS, FILE_TEXTURE, PLAIN, Colouring, Quantity
+from homolog.app.state.morphs import Course, Morph
+from homolog.app.state.parts import part_names
+from homolog.app.state.quantities import (
+    FILE_COLOURS,
+    FILE_TEXTURE,
+    FROM_FILE,
+    PLAIN,
+    SHAPE_COLOURS,
+    Colouring,
+    Quantity,
+)
 from homolog.app.state.skins import Skin
 from homolog.engine.arrays import Mask
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.subject import PART
 
 Mode: TypeAlias = Literal["surface", "edges", "wireframe", "points"]
 
-SHAPE_COLOURS = ("#e8b464", "#6db3e3", "#63c2a4", "#d797ba", "#e08a5c", "#a9a0e0", "#d9d27a", "#aab4bf")
 MILLIMETRES = {"nm": 1e-6, "µm": 1e-3, "mm": 1.0, "cm": 10.0, "in": 25.4, "m": 1000.0}
 
 
@@ -47,7 +57,7 @@ class Item:
     colour: str = SHAPE_COLOURS[0]
     colouring: Colouring = field(default_factory=Colouring)
     quantities: tuple[Quantity, ...] = ()
-    """Besides the file's own arrays and those of a fit."""
+    """Besides the file's own arrays and those of its course."""
     opacity: float = 1.0
     mode: Mode = "surface"
     landmarks: Landmarks | None = None
@@ -59,13 +69,15 @@ class Item:
     """The registration whose result this is."""
     compared: Compared | None = None
     """The comparison whose result this is."""
+    morph: Morph | None = None
 
     @classmethod
     def of(cls, shape: Shape, path: str | None = None, progress: Progress = silent, skin: Skin | None = None) -> "Item":
         """Takes a while for a large shape, so call it in a job."""
         drawable = Drawable.of(shape, progress, skin)
         varied = drawable.colours is not None and bool(np.ptp(drawable.colours[drawable.draft_origins], axis=0).any())
-        colouring = Colouring(FILE_TEXTURE if skin else FILE_COLOURS if varied else PLAIN)
+        own = FILE_TEXTURE if skin else FILE_COLOURS if varied else PLAIN
+        colouring = Colouring(FROM_FILE + PART if part_names(shape) else own)
         unit = shape.original.unit if shape.original.unit in MILLIMETRES else ""
         return cls(name=shape.name, drawable=drawable, path=path, unit=unit, colouring=colouring)
 
@@ -79,8 +91,12 @@ class Item:
         return self.fit or self.compared
 
     @property
+    def course(self) -> Course | None:
+        return self.fit or self.morph
+
+    @property
     def all_quantities(self) -> dict[str, Quantity]:
-        every = (*(self.fit.quantities if self.fit else ()), *self.quantities, *self.drawable.arrays)
+        every = (*(self.course.quantities if self.course else ()), *self.quantities, *self.drawable.arrays)
         return {quantity.name: quantity for quantity in every}
 
     def coloured_by(self, quantity: Quantity, **choices: Any) -> "Item":

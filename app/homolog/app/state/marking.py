@@ -129,7 +129,7 @@ def removed(document: Document, item: Item, rows: Sequence[int]) -> Document:
 def looking_at(document: Document, row: int) -> Document:
     """With the current shape's landmark selected, and the camera close on it. A second view shows its partner."""
     item, split = document.current, document.split
-    marks = item and shown_landmarks(document, item)
+    marks = shown_landmarks(document, item) if item else None
     document = replace(document, landmark=row)
     if item is None or marks is None:
         return document

@@ -1,6 +1,7 @@
 """From paths to rows of the list, for the window and for `homolog render` alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from homolog.app.state.document import Document
@@ -8,22 +9,33 @@ from homolog.app.state.items import Item
 from homolog.app.state.session import is_session, load_session
 from homolog.app.state.skins import load_skin
 from homolog.engine.errors import InputError
-from homolog.engine.formats import find_shape_files, is_landmark_file, load, load_landmarks, stem_of
+from homolog.engine.formats import (
+    NO_CHOICE,
+    SegmentChoice,
+    is_landmark_file,
+    load,
+    load_landmarks,
+    stem_of,
+    survey,
+)
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import Device
 
 
-def load_item(path: Path, progress: Progress = silent) -> Item:
-    shape = load(path, progress=portion(progress, 0, 0.6))
+def load_item(path: Path, progress: Progress = silent, choice: SegmentChoice = NO_CHOICE) -> Item:
+    shape = load(path, choice, progress=portion(progress, 0, 0.6))
     progress(0.6, f"Preparing {path.name}")
     return Item.of(shape, str(path.resolve()), portion(progress, 0.6, 1), load_skin(path, shape))
 
 
-def files_in(path: Path) -> list[Path]:
+def files_in(path: Path, tell: Callable[[str], object]) -> list[Path]:
     """A file itself, or a folder's shapes and the landmark files that are named after them."""
     if not path.is_dir():
         return [path]
-    shapes = find_shape_files([path])
+    found = survey([path])
+    shapes = found.shapes
+    for note in replace(found, landmark_files=[]).notes:
+        tell(note)
     if not shapes:
         raise InputError(f"{path}: this folder holds no shape that Homolog reads")
     stems = {(shape.parent, stem_of(shape)) for shape in shapes}
@@ -47,16 +59,23 @@ def landmark_owner(document: Document, path: Path, alone: bool) -> Item:
     return owner
 
 
-def open_document(paths: Sequence[Path], progress: Progress = silent, device: Device = "auto") -> Document:
+def open_document(
+    paths: Sequence[Path],
+    progress: Progress = silent,
+    device: Device = "auto",
+    choice: SegmentChoice = NO_CHOICE,
+    tell: Callable[[str], object] = str,
+) -> Document:
     """One session, or shapes with their landmarks, all visible. The first bad file raises."""
     if sessions := [path for path in paths if is_session(path)]:
         if len(paths) > 1:
             raise InputError(f"{sessions[0]}: a session must be given alone")
         return load_session(sessions[0], progress, device)
-    shapes, marks = separate([file for path in paths for file in files_in(path)], has_shapes=False)
+    shapes, marks = separate([file for path in paths for file in files_in(path, tell)], has_shapes=False)
     document = Document().on_device(device)
     for index, path in enumerate(shapes):
-        document = document.adding(load_item(path, portion(progress, index / len(shapes), (index + 1) / len(shapes))))
+        share = portion(progress, index / len(shapes), (index + 1) / len(shapes))
+        document = document.adding(load_item(path, share, choice))
     document = document.selecting([document.items[0].key])
     for path in marks:
         owner = landmark_owner(document, path, len(marks) == 1)

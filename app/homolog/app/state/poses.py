@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from homolog.app.state.geometry import Geometry, sum_at_corners
+from homolog.app.state.quantities import Quantity
 from homolog.engine.arrays import Floats, Indices
+from homolog.engine.shapes.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,17 @@ class Pose:
         sums = sum_at_corners(np.column_stack([sizes, np.sqrt(now), sizes * strain]), cells, len(self.start))
         area, strain = np.divide(sums[:, 1:].T, sums[:, 0], out=np.full((2, len(sums)), np.nan), where=sums[:, 0] > 0)
         return area, strain
+
+
+def deformation_quantities(end: Pose, shape: Shape, since: str, area_note: str = "") -> list[Quantity]:
+    found = [Quantity("displacement", "Displacement", end.values("displacement"), since, is_length=True)]
+    if shape.kind != "points":
+        found.append(Quantity("strain", "Strain (%)", end.values("strain"), "The largest stretch or squeeze"))
+    if shape.kind == "surface":
+        found.append(
+            Quantity("area_ratio", "Change of area", end.values("area_ratio"), area_note or since, kind="ratio")
+        )
+    return found
 
 
 def _metric(points: Floats, cells: Indices) -> tuple[Floats, Floats, Floats]:

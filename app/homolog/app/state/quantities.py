@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from typing import Literal
 
 import numpy as np
 
 from homolog.app.state.numbers import round_up
+from homolog.app.state.parts import part_names
 from homolog.engine.arrays import Floats
 from homolog.engine.shapes.mesh import COLOURS, NORMALS, TEXTURE, Cells
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.subject import PART
 
+SHAPE_COLOURS = ("#e8b464", "#6db3e3", "#63c2a4", "#d797ba", "#e08a5c", "#a9a0e0", "#d9d27a", "#aab4bf")
 PLAIN, FILE_COLOURS, FILE_TEXTURE = "", "file colours", "file texture"
 CHECKERBOARD, SMOOTH = "checkerboard", "smooth"
 FROM_FILE = "file: "
@@ -104,7 +108,8 @@ def file_quantities(shape: Shape) -> tuple[Quantity, ...]:
             for title, column in columns.items():
                 at_vertices = column if cells is None else _at_corners(column, cells, len(mesh.vertices))
                 values = at_vertices[shape.origins].astype(np.float64)
-                found.append(Quantity(FROM_FILE + title, title, values))
+                classes = tuple(zip(part_names(shape), cycle(SHAPE_COLOURS))) if title == PART else ()
+                found.append(Quantity(FROM_FILE + title, "Parts" if classes else title, values, classes=classes))
     return tuple(found)
 
 

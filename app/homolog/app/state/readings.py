@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Fit
 from homolog.app.state.items import Item
+from homolog.app.state.morphs import Course
 from homolog.app.state.poses import Pose
 from homolog.app.state.quantities import CHECKERBOARD, FILE_COLOURS, FILE_TEXTURE, PLAIN, SMOOTH, Quantity
 from homolog.engine.arrays import Floats
@@ -31,20 +32,20 @@ class Reading:
 def choices(item: Item) -> dict[str, str]:
     """The titles of all that a shape can be coloured by."""
     own = {name: quantity.title for name, quantity in item.all_quantities.items()}
-    of_fit = {quantity.name: quantity.title for quantity in item.fit.quantities} | PATTERNS if item.fit else {}
+    of_course = {each.name: each.title for each in item.course.quantities} if item.course else {}
     stored = {FILE_TEXTURE: "The file's texture"} if item.drawable.skin else {}
     if item.drawable.colours is not None:
         stored[FILE_COLOURS] = "The file's colours"
-    return {**of_fit, **stored, **own, PLAIN: "One colour"}
+    return {**of_course, **(PATTERNS if item.fit else {}), **stored, **own, PLAIN: "One colour"}
 
 
-def poses(document: Document, fit: Fit) -> tuple[Pose, Pose]:
-    """The displayed result's detail and its draft. The draft is both until the detail for this moment is known."""
+def poses(document: Document, course: Course) -> tuple[Pose, Pose]:
+    """The running shape's detail and its draft. The draft is both until the detail for this moment is known."""
     time, still = document.view.time, document.still
-    draft = fit.draft_at(time)
+    draft = course.draft_at(time)
     if time == 1 and not document.playing:
-        return fit.end, draft
-    return still.pose if still and still.fit is fit and still.time == time else draft, draft
+        return course.end, draft
+    return still.pose if still and still.course is course and still.time == time else draft, draft
 
 
 def read(document: Document, item: Item) -> Reading | None:
@@ -53,9 +54,9 @@ def read(document: Document, item: Item) -> Reading | None:
     if quantity is None or (item.origin and quantity not in item.drawable.arrays and item is not document.outcome):
         return None
     detail, draft = quantity.values, quantity.values[item.drawable.draft_origins]
-    if item.fit and item is document.result:
-        fine, coarse = poses(document, item.fit)
-        if quantity in item.fit.quantities and not quantity.classes:
+    if item.course and item is document.running:
+        fine, coarse = poses(document, item.course)
+        if quantity in item.course.quantities and not quantity.classes:
             # Nothing is known of a part without a counterpart, at any time.
             draft = np.where(np.isnan(draft), np.nan, coarse.values(quantity.name))
             detail = draft if fine is coarse else np.where(np.isnan(detail), np.nan, fine.values(quantity.name))
@@ -83,10 +84,10 @@ def pattern_colours(fit: Fit, places: Floats) -> NDArray[np.uint8]:
 def exported_arrays(document: Document, item: Item, pose: Pose | None = None) -> dict[str, NDArray[Any]]:
     """Every colouring that the file itself does not hold, for each vertex. `pose` is a result's, if not its end."""
     arrays: dict[str, NDArray[Any]] = {quantity.name: quantity.values for quantity in item.quantities}
-    fit, starts = item.fit, None
-    if fit:
-        pose, starts = pose or fit.end, fit.end.start
-        for each in fit.quantities:
+    fit, starts = item.fit, item.fit.end.start if item.fit else None
+    if course := item.course:
+        pose = pose or course.end
+        for each in course.quantities:
             now = each.values if each.classes else pose.values(each.name)
             arrays[each.name] = np.where(np.isnan(each.values), np.nan, now)
     elif document.result and item is document.counterpart and (fit := document.result.fit):

@@ -7,12 +7,12 @@ import numpy as np
 from homolog.app.state.document import Document
 from homolog.app.state.fits import Party
 from homolog.app.state.items import Item
+from homolog.app.state.parts import parted, piece
 from homolog.app.state.skins import Skin
 from homolog.engine.arrays import Floats, Indices, Mask
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.shapes.subject import Subject, crop
-from homolog.engine.shapes.vertex_arrays import on_file_vertices
+from homolog.engine.shapes.subject import Subject
 
 
 def region_of(item: Item) -> Mask:
@@ -41,23 +41,15 @@ def brushed(item: Item, start: Floats, end: Floats, radius: float) -> Mask:
 
 
 def subject_of(party: Party) -> Subject:
-    """What the engine registers."""
-    shape = party.drawable.shape
-    return Subject.of(shape, None if party.ignored is None else on_file_vertices(shape, party.ignored))
+    return parted(party.drawable.shape, party.ignored)
 
 
 def cropped(item: Item, progress: Progress) -> Item:
     """A copy without the painted region, with the vertex arrays and the landmarks of what is left."""
-    shape, kept = item.shape, ~region_of(item)
-    part = crop(shape, kept)
-    if shape.kind != "points":
-        cells = shape.simplices()[0]
-        kept = np.bincount(cells[kept[cells].all(axis=1)].ravel(), minlength=len(kept)) > 0
-    file, origins = shape.original, shape.origins[kept]
-    arrays = {name: array[origins] for name, array in file.point_data.items()}
-    mesh = replace(part.original, point_data=arrays, convention=file.convention, field_data=file.field_data)
+    shape = item.shape
+    part, kept = piece(shape, ~region_of(item))
     skin = item.drawable.skin and _cropped_skin(item.drawable.skin, kept)
-    copy = Item.of(replace(part, original=mesh), None, progress, skin)
+    copy = Item.of(part, None, progress, skin)
     marks = item.landmarks
     if marks and marks.labels:
         marks = marks.with_points(np.where(kept[_nearest(shape, marks.points)][:, None], marks.points, np.nan))

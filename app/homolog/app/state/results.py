@@ -10,8 +10,9 @@ from homolog.app.state.document import Document
 from homolog.app.state.fits import Cover, Fit, Loss, Party, Places, trace
 from homolog.app.state.geometry import Drawable
 from homolog.app.state.items import Compared, Item
+from homolog.app.state.morphs import Dial, Morph, shape_with
 from homolog.app.state.numbers import short
-from homolog.app.state.poses import Pose
+from homolog.app.state.poses import Pose, deformation_quantities
 from homolog.app.state.quantities import OUTLYING_PERCENT, Colouring, Quantity
 from homolog.app.state.viewing import Nudge
 from homolog.engine.arrays import Floats, Mask
@@ -99,25 +100,27 @@ def make_fit(
 
 
 def _quantities(end: Pose, seen: Mask, gaps: Floats, shape: Shape, size: float) -> tuple[Quantity, ...]:
-    def quantity(name: str, title: str, note: str, **more: Any) -> Quantity:
-        return Quantity(name, title, np.where(seen, end.values(name), np.nan), note, undefined=undefined, **more)
-
-    undefined = "" if seen.all() else INFERRED
     scale = f"the alignment's scale (\N{MULTIPLICATION SIGN}{short(end.scale)})"
     widest = max(np.percentile(side, 100 - OUTLYING_PERCENT) for side in (end.distances[seen], gaps) if len(side))
     limits = 0.0, float(np.clip(widest / size, *GAP_SHARES)) * size
     found = [
-        quantity("distance", "Gap that remains", "", is_length=True, limits=limits),
-        quantity("displacement", "Displacement", "Since the alignment", is_length=True),
+        Quantity("distance", "Gap that remains", end.distances, is_length=True, limits=limits),
+        *deformation_quantities(end, shape, "Since the alignment", f"Leaves out {scale}"),
     ]
-    if shape.kind != "points":
-        found.append(quantity("strain", "Strain (%)", "The largest stretch or squeeze in any direction"))
     if shape.kind == "surface":
-        found.append(quantity("area_ratio", "Change of area", f"Leaves out {scale}", kind="ratio"))
-        found.append(quantity("scaled_area_ratio", "Change of area and size", f"Includes {scale}", kind="ratio"))
-    if not seen.all():
-        found.append(Quantity("seen", "Seen or inferred", seen.astype(np.float64), classes=SEEN_CLASSES))
-    return tuple(found)
+        name = "scaled_area_ratio"
+        found.append(Quantity(name, "Change of area and size", end.values(name), f"Includes {scale}", kind="ratio"))
+    if seen.all():
+        return tuple(found)
+    found = [replace(each, values=np.where(seen, each.values, np.nan), undefined=INFERRED) for each in found]
+    return *found, Quantity("seen", "Seen or inferred", seen.astype(np.float64), classes=SEEN_CLASSES)
+
+
+def morph_item(template: Item, name: str, frames: Floats, dial: Dial) -> Item:
+    """The template's mesh going through these (frames, vertices, 3), coloured by how far it has gone."""
+    moved = template.drawable.moved_like(shape_with(template.shape, frames[-1]))
+    morph = Morph.of(moved, frames, dial)
+    return Item(name=name, drawable=moved, unit=template.unit, colouring=Colouring("displacement"), morph=morph)
 
 
 def comparison_item(comparison: "Comparison", source: Party, target: Party) -> Item:
@@ -143,7 +146,9 @@ def moved_item(item: Item, suffix: str, shape: Shape, landmarks: Landmarks | Non
     """A copy of `item` with its vertices at new places."""
     drawable = item.drawable.moved_like(shape)
     copy = Item(name=f"{item.name} {suffix}", drawable=drawable, landmarks=landmarks, ignored=item.ignored, **more)
-    return replace(copy, mode=item.mode, colouring=Colouring() if item.origin or item.quantities else item.colouring)
+    return replace(
+        copy, mode=item.mode, colouring=Colouring() if item.origin or item.morph or item.quantities else item.colouring
+    )
 
 
 def showing_result(document: Document, item: Item) -> Document:

@@ -17,6 +17,7 @@ from homolog.app.state.document import Document
 from homolog.app.state.fits import Fit, Party
 from homolog.app.state.geometry import Drawable
 from homolog.app.state.items import MILLIMETRES, Compared, Item, Mode
+from homolog.app.state.morphs import Dial, Morph
 from homolog.app.state.quantities import FILE_COLOURS, PLAIN, Colouring, Quantity
 from homolog.app.state.results import make_fit
 from homolog.app.state.skins import Skin
@@ -91,7 +92,7 @@ def _upgrade_version_1(manifest: Record) -> None:
     for item in manifest["items"]:
         fit = item["fit"]
         colouring = {"by": by if fit else FILE_COLOURS if item["file_colours"] else PLAIN}
-        item.update(note="", colouring=colouring, quantities=[], compared=None)
+        item.update(note="", colouring=colouring, quantities=[], compared=None, morph=None)
         for party in (item, fit["source"], fit["target"]) if fit else (item,):
             party.update(unit="", ignored=None, skin=None)
 
@@ -110,6 +111,7 @@ class _Writer:
             "quantities": [asdict(each) | {"values": self._values(each.values)} for each in item.quantities],
             "fit": item.fit and self._fit(item.fit),
             "compared": compared and self._origin(compared),
+            "morph": item.morph and {"frames": self._values(item.morph.frames), "dial": item.morph.dial},
         }
 
     def _party(self, party: Party) -> Record:
@@ -166,6 +168,7 @@ class _Reader:
             mode=_one_of(record["mode"], Mode),
             fit=record["fit"] and self._fit(record["fit"], party.drawable, progress),
             compared=compared and Compared(*self._pair(compared), compared["report"]),
+            morph=record["morph"] and self._morph(record["morph"], party.drawable),
         )
 
     def _party(self, record: Record) -> Party:
@@ -204,6 +207,13 @@ class _Reader:
         settings, report = RegistrationSettings.from_stored(record["settings"]), FitReport.from_stored(record["report"])
         distances = self._values(record["distances"], moved)
         return make_fit(*self._pair(record), moved, settings, warp, asdict(report), losses, distances, progress)
+
+    def _morph(self, record: Record, moved: Drawable) -> Morph:
+        name, first, last = record["dial"]
+        frames = self._part(record["frames"])["values"].reshape(-1, *moved.shape.vertices.shape)
+        if not (first < last and len(frames) > 1):
+            raise ValueError("the timeline is empty")
+        return Morph.of(moved, frames, Dial(str(name), first, last))
 
     def _values(self, prefix: str, drawable: Drawable) -> Any:
         return self._part(prefix)["values"].reshape(len(drawable.shape.vertices))

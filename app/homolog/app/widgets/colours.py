@@ -21,7 +21,7 @@ from homolog.app.state.readings import Reading, choices, read, recoloured
 from homolog.app.state.store import Store
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, explained, form, label, row, tooltip
+from homolog.app.widgets.controls import Choice, explained, form, label, row, tooltip, typed_number
 
 BINS = 40
 
@@ -142,12 +142,9 @@ class ColourScale(QWidget):
         if not (found := self._reading(document)):
             return
         item, reading = found
-        try:
-            value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-")) if text else None
-        except ValueError:
-            value = math.nan
+        value = typed_number(text) if text else None
         low, high = (value, item.colouring.high) if end == "low" else (reading.low, value)
-        if value is not None and not math.isfinite(value):
+        if value is not None and math.isnan(value):
             self._store.notify(f"Range: {text!r} is not a number.", "error")
         elif low is not None and high is not None and low >= high:
             self._store.notify("Range: the low end must lie below the high end.", "error")

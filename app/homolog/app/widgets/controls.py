@@ -44,6 +44,19 @@ def label(text: str = "", role: str = "", tip: str = "") -> QLabel:
     return made
 
 
+def typed_number(text: str) -> float:
+    """NaN for anything else.
+
+    >>> typed_number(" 1,5"), typed_number("inf")
+    (1.5, nan)
+    """
+    try:
+        number = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
 def say(target: QLabel, text: str) -> None:
     """Set a label that takes no room while it has nothing to say."""
     target.setText(text)
@@ -69,7 +82,9 @@ def form(rows: Mapping[str, QWidget]) -> QWidget:
         caption = QLabel(name)
         caption.setToolTip(widget.toolTip())
         caption.setProperty("role", "muted")
-        caption.setMinimumHeight(0 if isinstance(widget, QLabel) else widget.sizeHint().height())
+        caption.setMinimumHeight(
+            0 if isinstance(widget, QLabel) else min(widget.sizeHint().height(), widget.maximumHeight())
+        )
         widget.setAccessibleName(name)
         layout.addRow(caption, widget)
     return holder
@@ -189,6 +204,14 @@ class Slider(QWidget):
         self._place(self.box.value())
         self.slider.valueChanged.connect(self._slid)
         self.box.valueChanged.connect(self._typed)
+
+    def set_range(self, low: float, high: float, decimals: int) -> None:
+        self._low, self._high = low, high
+        with QSignalBlocker(self.box):
+            self.box.setDecimals(decimals)
+            self.box.setRange(low, high)
+            self.box.setSingleStep(10**-decimals)
+        self._place(self.box.value())
 
     def display(self, value: float) -> None:
         if value != self.box.value():

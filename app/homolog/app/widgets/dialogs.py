@@ -20,6 +20,7 @@ def kinds_of(suffixes: Iterable[str]) -> Kinds:
     return {suffix[1:].upper(): [suffix] for suffix in suffixes}
 
 
+TABLE_KINDS = {"Tables": [".csv", ".tsv", ".txt", ".xlsx"]}
 PLOT_KINDS = kinds_of(PLOT_SUFFIXES)
 
 
@@ -61,6 +62,14 @@ class Dialogs:
         if path.exists() and self.ask(f"{path.name} already exists. Replace it?", Button.Yes | Button.No) != Button.Yes:
             return None
         return path
+
+    def results_folder(self, title: str) -> Path | None:
+        """A folder to write into. One that holds files is taken only after asking."""
+        folder = self.open_folder(title)
+        if folder and folder.is_dir() and any(folder.iterdir()):
+            question = f"{folder.name} is not empty, and files of the same names will be replaced. Write there?"
+            return folder if self.ask(question, Button.Yes | Button.No) == Button.Yes else None
+        return folder
 
     def ask(self, question: str, buttons: Button) -> Button:
         box = QMessageBox(QMessageBox.Icon.Question, "Homolog", question, buttons, self.window)

@@ -15,7 +15,7 @@ from homolog.app.scene.figures import Figure, make_figure
 from homolog.app.scene.scene import Shot
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.widgets.actions import Action, needs_result, needs_scene, needs_shape
+from homolog.app.widgets.actions import Action, needs_course, needs_result, needs_scene, needs_shape
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.dialogs import kinds_of
 from homolog.app.widgets.export_dialogs import AnimationDialog, FigureDialog
@@ -53,12 +53,14 @@ class Exports:
                 "Save the timeline as a GIF or an MP4",
                 self._ask_for_animation,
                 icon="filmstrip",
+                blocked=needs_course,
             ),
             add(
                 "export.result",
                 "Moved mesh…",
                 "Save the displayed result as it lies at the timeline's moment, with every colouring as an array",
                 lambda: self._save_shape(self._result),
+                blocked=needs_course,
                 starts_group=True,
             ),
             add(
@@ -122,8 +124,8 @@ class Exports:
 
     @property
     def _result(self) -> Item:
-        assert self._context.document.result is not None
-        return self._context.document.result
+        assert self._context.document.running is not None
+        return self._context.document.running
 
     @property
     def _view_size(self) -> tuple[int, int]:
@@ -143,8 +145,8 @@ class Exports:
 
     def _save_shape(self, item: Item) -> None:
         document = self._context.document
-        time = document.view.time if item is document.result else 1.0
-        stem = item.name if time == 1 else f"{item.name} at {time:.2f}"
+        time = document.view.time if item is document.running else 1.0
+        stem = item.name if time == 1 else f"{item.name} at {item.morph.dial.reading(time) if item.morph else time:.2f}"
         kinds = kinds_of(writable_suffixes(item.shape.kind))
         if path := self._context.dialogs.save_file("Export the shape", stem, kinds):
             self._exporting.shape(path, item)

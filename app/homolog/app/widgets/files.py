@@ -12,7 +12,8 @@ from homolog.app.state.session import SESSION_SUFFIX, is_session
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.dialogs import Button
-from homolog.engine.formats import LANDMARK_SUFFIXES, SHAPE_SUFFIXES
+from homolog.app.widgets.volume_dialogs import ask_about_volume
+from homolog.engine.formats import LANDMARK_SUFFIXES, NO_CHOICE, SHAPE_SUFFIXES, SegmentChoice
 from homolog.resources import demo_paths
 
 Standard = QKeySequence.StandardKey
@@ -26,6 +27,7 @@ class Files:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._sessions = context.workspace.sessions
+        context.workspace.loading.asked.connect(partial(ask_about_volume, context.dialogs.window))
         context.actions.add(
             Action(
                 "file.open",
@@ -43,6 +45,13 @@ class Files:
                 self._choose_folder,
                 "File",
                 "Ctrl+Shift+O",
+            ),
+            Action(
+                "file.subject",
+                "Open a folder as one subject…",
+                "Open a folder's shapes as parts that move together, each compared only with its namesake",
+                self._choose_subject,
+                "File",
             ),
             Action(
                 "file.samples",
@@ -84,12 +93,12 @@ class Files:
             ),
         )
 
-    def open(self, paths: Sequence[Path]) -> None:
+    def open(self, paths: Sequence[Path], choice: SegmentChoice = NO_CHOICE) -> None:
         """A session takes the place of what is open, so it is opened alone."""
         self._context.preferences.remember(list(paths))
         sessions = [path for path in paths if is_session(path)]
         if not sessions:
-            self._context.workspace.loading.open(paths)
+            self._context.workspace.loading.open(paths, choice=choice)
             return
         if len(paths) > 1:
             self._context.store.notify(f"A session opens alone, so only {sessions[0].name} is opened.", "warning")
@@ -150,3 +159,7 @@ class Files:
     def _choose_folder(self) -> None:
         if folder := self._context.dialogs.open_folder("Open a folder"):
             self.open([folder])
+
+    def _choose_subject(self) -> None:
+        if folder := self._context.dialogs.open_folder("Open a folder as one subject"):
+            self._context.workspace.loading.open_subject(folder)

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication
 from homolog.app.scene.graphics import NO_OPENGL
 from homolog.app.widgets.window import Window
 from homolog.engine.errors import HomologError
+from homolog.engine.formats import NO_CHOICE, SegmentChoice
 from homolog.engine.settings import Device
 
 SWITCH_SECONDS = 0.0005
@@ -39,7 +40,9 @@ def start_application() -> QApplication:
     return application
 
 
-def open_window(paths: Sequence[Path] = (), samples: bool = False, device: Device = "auto") -> Window:
+def open_window(
+    paths: Sequence[Path] = (), samples: bool = False, device: Device = "auto", choice: SegmentChoice = NO_CHOICE
+) -> Window:
     """Show the window first; only then read the files and load the engine."""
     window = Window(user_folder())
     if device != "auto":
@@ -49,7 +52,7 @@ def open_window(paths: Sequence[Path] = (), samples: bool = False, device: Devic
     if samples:
         window.files.open_samples()
     elif paths:
-        window.files.open(paths)
+        window.files.open(paths, choice)
     window.workspace.warm_up()
     QTimer.singleShot(0, window, window.workspace.sessions.offer_recovery)
     return window
@@ -81,14 +84,14 @@ def _explain_start(kind: QtMsgType, _: QMessageLogContext, message: str) -> None
     print(message, file=sys.stderr)
 
 
-def launch(paths: Sequence[Path], samples: bool, device: Device) -> None:
+def launch(paths: Sequence[Path], samples: bool, device: Device, choice: SegmentChoice) -> None:
     qInstallMessageHandler(_explain_start)
     application = start_application()
     qInstallMessageHandler(None)
     if not QOpenGLContext().create():
         raise HomologError(NO_OPENGL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    window = open_window(paths, samples, device)
+    window = open_window(paths, samples, device, choice)
     collect_on_event_loop(window)
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:

@@ -126,6 +126,13 @@ class ShapeActions:
                 self._mirror,
             ),
             add(
+                "shape.combine",
+                "Combine as parts",
+                "Make one subject of the selected shapes. In a registration, its parts pair with another's by name.",
+                lambda: self._moving.combine(self._store.document.chosen),
+                blocked=lambda d: needs_listed(d) or (None if len(d.chosen) > 1 else "Select several shapes first."),
+            ),
+            add(
                 "shape.warp",
                 "Apply the warp",
                 "Carry a copy of each selected shape to the target's space, by the displayed or latest warp",

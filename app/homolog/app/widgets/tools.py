@@ -10,6 +10,7 @@ from homolog.app.widgets.context import Context
 from homolog.app.widgets.panels.axes import AxesPanel
 from homolog.app.widgets.panels.compare import ComparePanel
 from homolog.app.widgets.panels.compress import CompressPanel
+from homolog.app.widgets.panels.growth import GrowthPanel
 from homolog.app.widgets.panels.inspect import InspectPanel
 from homolog.app.widgets.panels.landmarks import LandmarksPanel
 from homolog.app.widgets.panels.neighbours import NeighboursPanel
@@ -28,6 +29,7 @@ PANELS: tuple[type[Panel], ...] = (
     ComparePanel,
     InspectPanel,
     PopulationPanel,
+    GrowthPanel,
 )
 PANEL_CHARACTERS = 39
 """A panel's least width, in digits of the window's font."""

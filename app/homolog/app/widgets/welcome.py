@@ -7,9 +7,7 @@ from homolog.app.widgets.actions import Actions
 from homolog.app.widgets.controls import label, row
 from homolog.app.widgets.theme import application_icon
 
-FORMATS = (
-    "Meshes (PLY, OBJ, STL, OFF, VTK, glTF, GIFTI, FreeSurfer), curves, point clouds, landmarks, or a whole folder."
-)
+FORMATS = "Meshes such as PLY, OBJ and STL, segmentations, curves, point clouds, landmarks, or a whole folder."
 
 
 class Welcome(QFrame):

@@ -43,7 +43,8 @@ def signed_distances(points: Floats, shape: Shape) -> Floats:
     wanted = counts[shared.row]
     shares = (shared.data.real == wanted) * np.where(wanted == 1, shared.data.imag, 1)
     outward = coo_array((shares, (shared.row, shared.col)), shared.shape) @ normals
-    return np.where(np.einsum("ij,ij->i", offsets, outward) < 0, -1, 1) * np.linalg.norm(offsets, axis=1)
+    lengths = np.linalg.norm(offsets, axis=1)
+    return np.where(np.einsum("ij,ij->i", offsets, outward) < 0, -lengths, lengths)
 
 
 def _outward_signs(shape: Shape) -> Floats:

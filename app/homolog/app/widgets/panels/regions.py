@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox
 
 from homolog.app.state import marking, regions
 from homolog.app.state.document import Document
+from homolog.app.state.fits import Fit
 from homolog.app.widgets.actions import Action, needs_listed
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, Slider, explained, form, label, row, say, show_rows
@@ -26,6 +27,21 @@ def _needs_region(document: Document) -> str | None:
     return needs_listed(document) or (None if painted else "Paint a region first.")
 
 
+def _fit_of(document: Document) -> Fit | None:
+    """The latest registration in which the current shape was the source or the target."""
+    key = document.current and document.current.key
+    fits = (item.fit for item in reversed(document.items) if item.fit)
+    return next((fit for fit in fits if key in (fit.source.key, fit.target.key)), None)
+
+
+def _needs_cargo(document: Document) -> str | None:
+    item = document.current
+    if item is None or document.exhibit or not _fit_of(document):
+        return needs_listed(document) or "Select the source or the target of a registration first."
+    empty = item.ignored is None and not item.all_quantities and item.drawable.colours is None
+    return "Paint a region first; this shape has no arrays." if empty else None
+
+
 class RegionsPanel(Panel):
     title, icon, tip = "Regions", "brush", "Paint what a registration should ignore, or crop it off"
 
@@ -42,7 +58,7 @@ class RegionsPanel(Panel):
         self.add(row(actions.button("tool.brush", "Brush"), actions.button("tool.lasso", "Lasso"), self.erase))
         self.add(self.hint, self._form, self.owner, self.hidden_note())
         self.add(row(actions.button("region.invert", "Invert"), actions.button("region.clear", "Clear")))
-        self.add(actions.button("region.crop"))
+        self.add(actions.button("region.crop"), actions.button("region.carry"))
         self.column.addStretch()
         self.brush.moved.connect(lambda percent: self.store.update(brush=percent / 100))
         self.erase.clicked.connect(lambda erasing: self.store.update(erasing=erasing))
@@ -72,6 +88,14 @@ class RegionsPanel(Panel):
                 lambda: self.context.workspace.moving.crop(self.context.current),
                 icon="content-cut",
             ),
+            add(
+                "region.carry",
+                "Carry to the other shape",
+                "Put the painted region and the arrays of this shape on a copy of the one that it was registered with",
+                self._carry,
+                icon="transfer",
+                blocked=_needs_cargo,
+            ),
         )
 
     def _ready(self, _: Document) -> Document:
@@ -83,6 +107,10 @@ class RegionsPanel(Panel):
         self.store.edit(
             "Paint a region", regions.with_region(self.store.document, item, change(regions.region_of(item)))
         )
+
+    def _carry(self) -> None:
+        if fit := _fit_of(self.store.document):
+            self.context.workspace.moving.carry_arrays(fit, self.context.current)
 
     def _paint_array(self, name: str) -> None:
         self._change(lambda _: abs(self.context.current.all_quantities[name].values) > 0)
