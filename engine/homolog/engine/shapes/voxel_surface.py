@@ -26,7 +26,7 @@ MOST_TRIANGLES = 10_000_000
 TRIANGLES_PER_RUN = 12
 """A run has two ends, as many faces lie across each other axis, and a face makes two triangles."""
 ROUNDS, SMOOTHING_STEPS, SPREADING_STEPS = 8, 2, 8
-STEP = 0.85
+STEP, IRONING_STEPS = 0.85, 2
 MOST_STRETCH = 4.0
 SLACK = 0.6
 """How far along each axis smoothing may take a vertex from the voxels' own boundary, in voxels."""
@@ -100,6 +100,10 @@ def _smoothed(start: Singles, triangles: Indices, sides: Singles, progress: Prog
         for _ in range(round(SPREADING_STEPS * stretch)):
             loss = average @ loss
         vertices += loss[:, None] * normals
+    # Where the slack ran out, it left creases. Taubin's pairs of steps iron them out, and spare larger features.
+    for _ in range(IRONING_STEPS):
+        vertices = average @ vertices
+        vertices += vertices - average @ vertices
     return vertices
 
 
