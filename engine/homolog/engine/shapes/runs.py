@@ -83,8 +83,8 @@ class Runs:
         for z in range(depth):
             fine = self.dense((self.box[0] + [z * factor, 0, 0]).tolist(), [factor, height * factor, width * factor])
             rows = fine.sum(axis=0, dtype=np.int16).reshape(height, factor, -1).sum(axis=1, dtype=np.int16)
-            counts = np.sum([rows[:, k::factor] for k in range(factor)], axis=0, dtype=np.int16)
-            planes.append(Runs.of(counts[None] >= factor**2, z))
+            counts = np.stack([rows[:, k::factor] for k in range(factor)]).sum(axis=0, dtype=np.int16)
+            planes.append(Runs.of(np.expand_dims(counts >= factor**2, 0), z))
         return Runs.joined(planes)
 
     def _places(self, starts: Indices) -> tuple[Indices, Indices, Indices]:
