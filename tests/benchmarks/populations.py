@@ -20,11 +20,11 @@ import psutil
 from scipy.linalg import subspace_angles
 from scipy.spatial.distance import pdist, squareform
 
+from homolog.engine.alignment import Similarity, fit_similarities
 from homolog.engine.formats import load, load_landmarks, read_table, save
 from homolog.engine.populations.study import Study
 from homolog.engine.populations.synthetic import make_population
 from homolog.engine.registration import Warp, align
-from homolog.engine.registration.similarity import Similarity, fit_similarities
 from homolog.engine.shapes.axes import principal_axes
 from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape

@@ -32,8 +32,12 @@ if TYPE_CHECKING:
     from homolog.engine.measures.distance import Distance, distance
     from homolog.engine.populations.atlas import build_atlas
     from homolog.engine.populations.batch import run_batch
+    from homolog.engine.populations.landmarking.review import Review
     from homolog.engine.populations.modes import Atlas
+    from homolog.engine.populations.projection import project
     from homolog.engine.populations.settings import Workers
+    from homolog.engine.populations.statistics.results import Statistics
+    from homolog.engine.populations.statistics.testing import analyse
     from homolog.engine.populations.study import Study
     from homolog.engine.populations.templates import Template
     from homolog.engine.registration import FitReport, FitStep, Registration, Similarity, Warp, align, register
@@ -68,8 +72,12 @@ _HOMES = {
     "measures.distance": ("Distance", "distance"),
     "populations.atlas": ("build_atlas",),
     "populations.batch": ("run_batch",),
+    "populations.landmarking.review": ("Review",),
     "populations.modes": ("Atlas",),
+    "populations.projection": ("project",),
     "populations.settings": ("Workers",),
+    "populations.statistics.results": ("Statistics",),
+    "populations.statistics.testing": ("analyse",),
     "populations.study": ("Study",),
     "populations.templates": ("Template",),
     "registration": ("FitReport", "FitStep", "Registration", "Similarity", "Warp", "align", "register"),
@@ -104,16 +112,19 @@ __all__ = [
     "Registration",
     "RegistrationSettings",
     "Regression",
+    "Review",
     "SearchSettings",
     "SegmentChoice",
     "Shape",
     "Similarity",
+    "Statistics",
     "Study",
     "Template",
     "Transport",
     "Warp",
     "Workers",
     "align",
+    "analyse",
     "arrays_to_source",
     "arrays_to_target",
     "as_shape",
@@ -128,6 +139,7 @@ __all__ = [
     "load_specimens",
     "load_subject",
     "principal_axes",
+    "project",
     "rank_control_points",
     "register",
     "regress",

@@ -7,8 +7,7 @@ from PySide6.QtTest import QTest
 
 from homolog.engine.formats import load, load_specimens, save, save_landmarks
 from tests.app.window.driver import LEFT, PLAIN, changed_share, pause
-from tests.engine.populations.family import QUICK, marks_of, write_family
-from tests.engine.populations.test_atlas import STORED
+from tests.engine.populations.family import QUICK, STORED, marks_of, write_family
 from tests.shapes import pebble
 
 
@@ -91,7 +90,7 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
 
 
 def test_stopping_a_run_on_workers_leaves_the_window_ready(user, tmp_path, monkeypatch):
-    monkeypatch.setattr("homolog.engine.populations.workers.count_workers", lambda *_: 2)
+    monkeypatch.setattr("homolog.engine.populations.running.workers.count_workers", lambda *_: 2)
     write_family(tmp_path / "shapes", [0.1, 0.05, -0.05, -0.1])
     setup = user.panel("Population").setup
     setup.folder.setText(str(tmp_path / "shapes"))

@@ -1,6 +1,7 @@
 """A few small related shapes, and settings that fit them in a moment."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from homolog.engine.shapes.landmarks import Landmarks
 from tests.shapes import pebble, placed
 
 QUICK = RegistrationSettings(preset="fast", widths=("12%", "30%"), sigma="8%", iterations=10, device="cpu")
+STORED = Path(__file__).with_name("version-1")
 MARKED = [10, 90, 170, 250]
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from homolog.engine.errors import InputError
-from homolog.engine.populations.outliers import flagged
-from homolog.engine.populations.study import Specimen
+from homolog.engine.populations.analysis.outliers import flagged
+from homolog.engine.populations.specimen import Specimen
 from homolog.engine.populations.traits import Trait, read_traits
 
 NAMES = ["001", "Skull b", "c.1"]

@@ -12,8 +12,10 @@ import pytest
 from homolog.engine.errors import Cancelled, InputError
 from homolog.engine.formats import load
 from homolog.engine.populations.batch import run_batch
+from homolog.engine.populations.running.local import LocalRunner
+from homolog.engine.populations.running.tasks import LOST, Failure, Shared
+from homolog.engine.populations.running.workers import count_workers, open_runner
 from homolog.engine.populations.settings import Workers
-from homolog.engine.populations.workers import LOST, Failure, LocalCrew, open_crew
 from homolog.engine.progress import silent
 from tests.engine.populations.family import QUICK, write_family
 from tests.shapes import pebble
@@ -51,21 +53,33 @@ def test_a_task_that_raises_or_kills_its_worker_fails_alone(tmp_path):
         "dies once": die_once,
         "works": lambda _: os.environ["NUMBA_NUM_THREADS"],
     }
-    with open_crew(Workers(count=2), "cpu", 4) as crew:
-        results = dict(crew.run(tasks.items(), silent))
+    with open_runner(Workers(count=2), "cpu", 4) as runner:
+        results = dict(runner.run(tasks.items(), silent))
     assert int(results.pop("works")) <= max(1, os.cpu_count() // 2)
     assert results == {"refuses": Failure("no good"), "dies": LOST, "dies once": "second time"}
 
 
-def test_a_worker_that_grows_is_not_taken_for_leaking():
+def test_few_tasks_or_little_memory_get_few_workers():
+    assert [count_workers(tasks, 8, 32e9, False) for tasks in (3, 4)] == [1, 4]
+    assert [count_workers(50, 8, free, False) for free in (2.3e9, 2.5e9)] == [1, 2]
+
+
+def test_a_worker_keeps_what_is_shared_and_is_not_taken_for_leaking():
+    shared = Shared([])
+
+    def count(_):
+        shared.value.append(0)
+        return len(shared.value)
+
     def grow(_):
         sys.kept = b"x" * 350_000_000
         time.sleep(1.1)  # loky looks once a second.
         return os.getpid()
 
-    with closing(LocalCrew(1)) as crew:
+    with closing(LocalRunner(1)) as runner:
         tasks = [lambda _: os.getpid(), grow, lambda _: os.getpid()]
-        assert len({pid for _, pid in crew.run(enumerate(tasks), silent)}) == 1
+        assert len({pid for _, pid in runner.run(enumerate(tasks), silent)}) == 1
+        assert [result for _, result in runner.run(enumerate([count, count]), silent)] == [1, 2]
 
 
 def test_cancelling_ends_the_workers_and_draws_few_tasks(tmp_path):
@@ -79,19 +93,19 @@ def test_cancelling_ends_the_workers_and_draws_few_tasks(tmp_path):
         if len(list(tmp_path.iterdir())) == 2:
             raise Cancelled
 
-    with pytest.raises(Cancelled), open_crew(TWO, "cpu", 50) as crew:
-        list(crew.run(((drawn.append(key), sleep) for key in range(50)), cancel_once_busy))
+    with pytest.raises(Cancelled), open_runner(TWO, "cpu", 50) as runner:
+        list(runner.run(((drawn.append(key), sleep) for key in range(50)), cancel_once_busy))
     assert len(drawn) == 3
     assert not any(alive(int(path.name)) for path in tmp_path.iterdir())
 
 
 SCRIPT = """
 import os, pathlib, time
-from homolog.engine.populations.workers import LocalCrew
+from homolog.engine.populations.running.local import LocalRunner
 def sleep(_):
     pathlib.Path(f"{os.getpid()}.pid").touch()
     time.sleep(600)
-list(LocalCrew(2).run([(0, sleep)], lambda *_: None))
+list(LocalRunner(2).run([(0, sleep)], lambda *_: None))
 """
 
 

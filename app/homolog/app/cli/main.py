@@ -15,11 +15,12 @@ from homolog.app.cli.growing import grow, regress, transport
 from homolog.app.cli.info import info
 from homolog.app.cli.library import library
 from homolog.app.cli.measuring import compress, distance
-from homolog.app.cli.populations import atlas, batch, example
+from homolog.app.cli.populations import atlas, batch, example, project
 from homolog.app.cli.registering import register, warp
 from homolog.app.cli.rendering import render
 from homolog.app.cli.segments import extract
 from homolog.app.cli.signature import signature
+from homolog.app.cli.statistics import stats
 from homolog.app.cli.train import evaluate, train
 from homolog.app.cli.window import demo, open_files
 from homolog.engine.errors import HomologError
@@ -44,6 +45,8 @@ app.command("register")(register)
 app.command("warp")(warp)
 app.command("batch")(batch)
 app.command("atlas")(atlas)
+app.command("project")(project)
+app.command("stats")(stats)
 app.command("regress")(regress)
 app.command("grow")(grow)
 app.command("transport")(transport)

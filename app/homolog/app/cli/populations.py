@@ -1,24 +1,36 @@
-"""`homolog batch`, `homolog atlas` and `homolog example`."""
+"""`homolog batch`, `homolog atlas`, `homolog project` and `homolog example`."""
 
-import sys
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from homolog.app.cli.common import Force, Json, Seed, check_output, emit, progress_bar
+from homolog.app.cli.common import DeviceOption, Force, Json, Seed, check_output, emit, progress_bar
 from homolog.app.cli.fit_options import with_fit_options
-from homolog.engine.errors import InputError
-from homolog.engine.populations.settings import DEFAULT_ROUNDS, EXAMPLE_COUNT, Workers
+from homolog.app.cli.segments import Labels, Threshold
+from homolog.app.cli.study_summary import report_study
+from homolog.engine.populations.settings import DEFAULT_ROUNDS, EXAMPLE_COUNT, ScoreKind, StudyOptions, Workers
 from homolog.engine.settings import DEFAULT_SEED, RegistrationSettings
 
-if TYPE_CHECKING:
-    from homolog.engine.populations.study import Study
-    from homolog.engine.populations.traits import Trait
-
+Specimens = Annotated[list[Path], typer.Argument(help="Shapes, and folders of them.")]
 Output = Annotated[Path, typer.Option("-o", "--output", help="The folder to write, or an earlier run's to resume.")]
-Snap = Annotated[bool, typer.Option("--snap", help="Move carried landmarks onto the nearest point of the surface.")]
+Calibration = Annotated[
+    list[Path] | None,
+    typer.Option("--calibrate", help="Some specimens' own landmarks: a file named like one, a folder or a table."),
+]
+Snap = Annotated[bool, typer.Option(help="Move carried landmarks onto the nearest point of the surface.")]
+Scores = Annotated[ScoreKind, typer.Option(help="Score the corresponding points, or the deformations' momenta.")]
+Parts = Annotated[
+    bool | None,
+    typer.Option("--parts/--no-parts", help="A folder or a segmentation is one subject; parts pair by name."),
+]
+Carry = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A vertex array of the template, to put on each specimen's mesh."),
+]
+CarryBack = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="A vertex array of the specimens, to put on the template.")
+]
 Count = Annotated[int | None, typer.Option("--workers", help="Local processes.", show_default="one for each core")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed scheduler.")]
 
@@ -26,59 +38,79 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on t
 @with_fit_options
 def batch(
     template: Path,
-    targets: Annotated[list[Path], typer.Argument(help="Shapes, and folders of them.")],
+    targets: Specimens,
     output: Output,
     settings: RegistrationSettings,
     landmarks: Annotated[
         list[Path] | None, typer.Option(help="Landmarks on the template; give it again for each further template.")
     ] = None,
     more: Annotated[
-        list[Path] | None, typer.Option("--template", help="A further template: landmarks are the median of all.")
+        list[Path] | None, typer.Option("--template", help="A further landmarked shape, which calibrates the first.")
     ] = None,
+    calibration: Calibration = None,
     snap: Snap = False,
+    scores: Scores = "points",
+    carry: Carry = None,
+    carry_back: CarryBack = None,
+    parts: Parts = None,
+    labels: Labels = None,
+    threshold: Threshold = None,
     count: Count = None,
     scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Register TEMPLATE to every target and carry its landmarks over. Repeat the command to resume it."""
+    """Register TEMPLATE to every target, score them and carry its landmarks over. Repeat the command to resume it."""
     shapes, workers = [template, *(more or ())], Workers(count=count, scheduler=scheduler)
     if (landmarks or more) and len(landmarks or ()) != len(shapes):
         raise typer.BadParameter(f"give --landmarks once for each of the {len(shapes)} template(s), in their order.")
     from homolog.engine.populations.batch import run_batch
     from homolog.engine.populations.templates import Template
 
+    reading: dict[str, Any] = {"parts": parts, "labels": labels, "threshold": threshold}
     with progress_bar() as progress:
-        marks = [*landmarks] if landmarks else [None]
-        first, *others = (Template.of(*files, progress) for files in zip(shapes, marks, strict=True))
+        marks, options = [*landmarks] if landmarks else [None], StudyOptions.of(**reading)
+        first, *others = (Template.of(*files, progress, options) for files in zip(shapes, marks, strict=True))
         study = run_batch(
             first,
             targets,
             output,
             settings,
+            calibration=calibration or (),
             more_templates=others,
             snap=snap,
+            scores=scores,
+            carry=carry,
+            carry_back=carry_back,
             workers=workers,
             force=force,
             progress=progress,
+            **reading,
         )
-    _report(study, {}, as_json)
+    report_study(study, as_json)
 
 
 @with_fit_options
 def atlas(
-    files: Annotated[list[Path], typer.Argument(help="Shapes, and folders of them.")],
+    files: Specimens,
     output: Output,
     settings: RegistrationSettings,
     template: Annotated[
         Path | None, typer.Option(help="The shape to start from.", show_default="the most typical subject")
     ] = None,
     landmarks: Annotated[Path | None, typer.Option(help="Landmarks on --template, or on the first file.")] = None,
+    calibration: Calibration = None,
     rounds: Annotated[int, typer.Option(help="How often the template moves to the mean.")] = DEFAULT_ROUNDS,
-    traits: Annotated[Path | None, typer.Option(help="Your CSV of specimens, to colour scores.png.")] = None,
+    traits: Annotated[Path | None, typer.Option(help="Your table of specimens, to colour scores.png.")] = None,
     colour_by: Annotated[str | None, typer.Option(help="A column of --traits.", show_default="the first")] = None,
     animate: Annotated[bool, typer.Option("--animate", help="Write the first modes as GIFs too.")] = False,
     snap: Snap = False,
+    scores: Scores = "points",
+    carry: Carry = None,
+    carry_back: CarryBack = None,
+    parts: Parts = None,
+    labels: Labels = None,
+    threshold: Threshold = None,
     count: Count = None,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -88,12 +120,6 @@ def atlas(
     workers = Workers(count=count, scheduler=scheduler)
     if colour_by and not traits:
         raise typer.BadParameter("--colour-by needs --traits.")
-    from homolog.engine.populations.inputs import check_outside, find_inputs
-
-    if traits:
-        check_outside(output, [traits])
-        _trait(traits, colour_by, [each.name for each in find_inputs(files)])  # Refused now, not after the work.
-    from homolog.app.scene.population_pictures import save_score_plot, write_mode_animations
     from homolog.engine.populations.atlas import build_atlas
 
     with progress_bar() as progress:
@@ -103,17 +129,59 @@ def atlas(
             settings,
             start=template,
             landmarks=landmarks,
+            calibration=calibration or (),
             rounds=rounds,
             snap=snap,
+            scores=scores,
+            parts=parts,
+            labels=labels,
+            threshold=threshold,
+            carry=carry,
+            carry_back=carry_back,
+            traits=traits,
+            colour_by=colour_by,
             workers=workers,
             force=force,
             progress=progress,
         )
-        model = study.load_atlas("cpu")
-        save_score_plot(output / "scores.png", model, _trait(traits, colour_by, list(model.names)) if traits else None)
         if animate:
-            write_mode_animations(output / "modes", model, progress)
-    _report(study, {"variance_shares": model.shares[: None if as_json else 5].round(4).tolist()}, as_json)
+            from homolog.app.scene.population_pictures import write_mode_animations
+
+            write_mode_animations(output / "modes", study.load_atlas("cpu"), progress)
+    report_study(study, as_json)
+
+
+def project(
+    atlas: Annotated[Path, typer.Argument(help="The folder of a finished atlas or batch.")],
+    files: Specimens,
+    output: Output,
+    labels: Labels = None,
+    threshold: Threshold = None,
+    count: Count = None,
+    scheduler: Scheduler = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seed of the fits.", show_default="the atlas's")] = None,
+    device: DeviceOption = "auto",
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Place new specimens in ATLAS, with its own settings. The atlas stays as it is."""
+    workers = Workers(count=count, scheduler=scheduler)
+    from homolog.engine.populations import projection
+
+    with progress_bar() as progress:
+        study = projection.project(
+            atlas,
+            files,
+            output,
+            labels=labels,
+            threshold=threshold,
+            seed=seed,
+            device=device,
+            workers=workers,
+            force=force,
+            progress=progress,
+        )
+    report_study(study, as_json)
 
 
 def example(
@@ -130,31 +198,3 @@ def example(
     with progress_bar() as progress:
         make_population(output, count, seed, progress)
     emit({"output": str(output), "shapes": count}, as_json)
-
-
-def _trait(path: Path, column: str | None, names: list[str]) -> "Trait":
-    from homolog.engine.populations.traits import read_traits
-
-    traits = read_traits(path, names)
-    for trait in traits:
-        if column is None or trait.name.casefold() == column.casefold():
-            return trait
-    raise InputError(f"{path}: has no column {column!r}, only {', '.join(trait.name for trait in traits)}")
-
-
-def _report(study: "Study", more: dict[str, Any], as_json: bool) -> None:
-    from homolog.engine.populations.outliers import FLAGS
-
-    for specimen in study.specimens:
-        if specimen.error:
-            print("homolog: failed:", *specimen.error.splitlines(), file=sys.stderr)
-        for flag in specimen.flags:
-            print(f"homolog: warning: {specimen.name}: {flag}. {FLAGS[flag]}", file=sys.stderr)
-    counts = {
-        "fitted": len(study.fitted),
-        "reused": study.reused,
-        "failed": len(study.specimens) - len(study.fitted),
-        "flagged": sum(bool(specimen.flags) for specimen in study.specimens),
-    }
-    rows = {"specimens": [asdict(specimen) for specimen in study.specimens]} if as_json else {}
-    emit({"output": str(study.folder), **counts, **more, **rows}, as_json)

@@ -18,7 +18,8 @@ from homolog.app.state.numbers import count
 from homolog.app.state.quantities import SHAPE_COLOURS
 from homolog.app.state.results import result_item
 from homolog.app.state.store import Store
-from homolog.engine.populations.study import Specimen, Study, StudyKind
+from homolog.engine.populations.specimen import Specimen
+from homolog.engine.populations.study import Study, StudyKind
 from homolog.engine.populations.traits import Trait, read_traits
 from homolog.engine.progress import portion
 from homolog.engine.settings import RegistrationSettings

@@ -1,4 +1,4 @@
-"""A plot of an atlas's scores, and animations of its modes."""
+"""Animations of an atlas's modes."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,42 +13,13 @@ from homolog.app.scene import pictures
 from homolog.app.state.camera import Camera, vector
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.state.scores import colour_by, score_axes
 from homolog.engine.populations.settings import SHOWN_DEVIATIONS, SHOWN_MODES
-from homolog.engine.populations.traits import Trait
 from homolog.engine.progress import Progress, portion
-from homolog.engine.storage import atomic_write
 
 if TYPE_CHECKING:
     from homolog.engine.populations.modes import Atlas
 
-MOST_NAMES = 30
 ANIMATION_SIZE = 640, 480
-
-
-def save_score_plot(path: Path, atlas: "Atlas", trait: Trait | None, axes: tuple[int, int] = (0, 1)) -> None:
-    """`axes` count along `score_axes`."""
-    from matplotlib.figure import Figure
-    from matplotlib.lines import Line2D
-
-    (x_title, x), (y_title, y) = (list(score_axes(atlas).items())[index] for index in axes)
-    colours, key = colour_by(trait, len(atlas.names))
-    figure = Figure((6.4, 4.8), dpi=150, layout="constrained")
-    plot = figure.add_subplot(xlabel=x_title, ylabel=y_title)
-    plot.scatter(x, y, c=colours)
-    plot.margins(0.18)
-    if "Size" not in (x_title, y_title):
-        reach = np.array([-0.68, 0.68]) * (max(np.ptp(x), np.ptp(y)) or 1)
-        plot.set(aspect="equal", xlim=(x.min() + x.max()) / 2 + reach, ylim=(y.min() + y.max()) / 2 + reach)
-    for name, *place in zip(atlas.names, x, y, strict=True) if len(atlas.names) <= MOST_NAMES else ():
-        plot.annotate(name, (place[0], place[1]), (4, 4), textcoords="offset points", size=7, parse_math=False)
-    if trait and key:
-        dots = [Line2D([], [], marker="o", linestyle="", color=colour) for _, colour in key]
-        legend = figure.legend(dots, [text for text, _ in key], title=trait.name, loc="outside right upper")
-        for text in (*legend.get_texts(), legend.get_title()):
-            text.set_parse_math(False)
-    with atomic_write(path) as draft:
-        figure.savefig(draft, bbox_inches="tight")
 
 
 def posed(template: Item, atlas: "Atlas", deviations: list[float], progress: Progress) -> Item:

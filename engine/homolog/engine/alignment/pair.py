@@ -1,10 +1,8 @@
 """A source and a target, checked and reduced to what is compared."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
-
-import numpy as np
 
 from homolog.engine.alignment.frame import unit_frame
 from homolog.engine.alignment.similarity import Similarity
@@ -80,11 +78,4 @@ def _masked(subjects: list[Subject], name: str | None) -> list[Subject]:
     if name not in arrays:
         others = f"; they have {', '.join(sorted(arrays))}" if arrays else ""
         raise InputError(f"neither {subjects[0].name} nor {subjects[1].name} has a vertex array {name!r}{others}")
-
-    def with_mask(part: Part) -> Part:
-        if (values := part.shape.original.point_data.get(name)) is None:
-            return part
-        marked = np.count_nonzero(np.nan_to_num(values).reshape(len(values), -1), axis=1) > 0
-        return replace(part, mask=marked if part.mask is None else marked | part.mask)
-
-    return [replace(subject, parts=tuple(map(with_mask, subject.parts))) for subject in subjects]
+    return [subject.masked(name) for subject in subjects]

@@ -10,8 +10,9 @@ from homolog.engine.alignment import Similarity, SubjectLike, fit_similarities
 from homolog.engine.arrays import Floats, Indices, Mask
 from homolog.engine.errors import InputError
 from homolog.engine.formats import as_shape
+from homolog.engine.populations.running.tasks import Failure
+from homolog.engine.populations.running.workers import open_runner
 from homolog.engine.populations.settings import Workers
-from homolog.engine.populations.workers import Failure, open_crew
 from homolog.engine.progress import Progress
 from homolog.engine.registration import FitReport, register
 from homolog.engine.settings import RegistrationSettings
@@ -66,7 +67,7 @@ def sight_all(
         message = f"Fitting the visits: {len(found)} of {len(subjects)} done"
         progress((len(found) + fraction) / len(subjects), note or message)
 
-    with open_crew(workers, settings.device, len(tasks)) as runner:
+    with open_runner(workers, settings.device, len(tasks)) as runner:
         for index, result in runner.run(tasks, tick):
             if isinstance(result, Failure):
                 raise InputError(f"{subjects[index].name} could not be fitted: {result.cause}")

@@ -95,10 +95,6 @@ def describe_device(device: Device = "auto", progress: Progress = silent) -> str
     return f"CPU, {CORES} core{'s' * (CORES > 1)}"
 
 
-def plain_memory_errors() -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    return guarded
-
-
 def _gets_card(device: Device, progress: Progress) -> bool:
     check_choice("device", device, Device)
     if device == "cpu":

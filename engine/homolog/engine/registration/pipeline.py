@@ -118,11 +118,3 @@ def _check_reach(source: Shape, target: Shape, alignment: Similarity) -> None:
     else:
         return
     raise InputError(f"{source.name} {cause} {target.name}, too much to deform away: align them by similarity")
-
-
-def start_warp(shape: Shape, _: Shape, __: object, ___: object, ____: object, settings: RegistrationSettings) -> Warp:
-    """Until populations has moved to `model_for`."""
-    from homolog.engine.registration.fitting import model_for
-
-    model = model_for(shape, settings)
-    return replace(Warp.of(model, 0 * model.points, settings.device), conventions=(shape.original.convention,) * 2)

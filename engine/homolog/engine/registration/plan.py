@@ -248,11 +248,3 @@ def _led_by_landmarks(plan: Plan) -> Plan:
         for stage in (lead, *plan.stages)
     )
     return replace(plan, stages=stages, widths=(max(plan.widths[0], _LIMB_WIDTH), *plan.widths[1:]))
-
-
-def make_plan(*_: object) -> object:
-    """Until populations has moved to `model_for`."""
-    return None
-
-
-from homolog.engine.alignment import unit_frame as unit_frame  # noqa: E402

@@ -222,10 +222,3 @@ class Landmarks:
     @property
     def _row_details(self) -> tuple[Detail, ...]:
         return self.details if len(self.details) == self.row_count else (Detail(),) * self.row_count
-
-
-def pair_landmarks(a: Landmarks, b: Landmarks) -> tuple[Floats, Floats]:
-    """The points of two specimens that correspond."""
-    from homolog.engine.shapes.pairing import pair
-
-    return pair(a, b).points

@@ -74,6 +74,17 @@ class Subject:
         """All parts as one shape, in their order."""
         return join([part.shape for part in self.parts], self.name)
 
+    def masked(self, name: str | None) -> "Subject":
+        """With the non-zero vertices of the array `name` ignored, wherever a part has it."""
+
+        def with_mask(part: Part) -> Part:
+            if name is None or (values := part.shape.original.point_data.get(name)) is None:
+                return part
+            marked = np.count_nonzero(np.nan_to_num(values).reshape(len(values), -1), axis=1) > 0
+            return replace(part, mask=marked if part.mask is None else marked | part.mask)
+
+        return replace(self, parts=tuple(map(with_mask, self.parts)))
+
     def moved_like(self, moved: Shape) -> "Subject":
         """The parts where a moved copy of `whole` has them."""
         if len(self.parts) == 1:

@@ -14,8 +14,8 @@ from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import label, table, tooltip
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.theme import theme_for
-from homolog.engine.populations.outliers import FLAGS
-from homolog.engine.populations.study import Specimen
+from homolog.engine.populations.analysis.outliers import FLAGS
+from homolog.engine.populations.specimen import Specimen
 
 COLUMNS = {
     "Specimen": "Click one to see it beside the fitted template",

@@ -5,8 +5,6 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 
-from homolog.app.scene.population_pictures import save_score_plot
-from homolog.app.state.scores import colour_by, score_axes
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, form, label, row, tooltip
@@ -14,6 +12,7 @@ from homolog.app.widgets.panels.population.fits import describe
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.plot import styled_plot
 from homolog.app.widgets.theme import theme_for
+from homolog.engine.populations.report.score_plot import colour_by, save_score_plot, score_axes
 from homolog.engine.populations.traits import Trait
 
 HINT = "Each dot is a specimen, and near dots have like shapes. Click one to see it."

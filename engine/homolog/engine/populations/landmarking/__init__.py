@@ -1,0 +1,1 @@
+"""A study's landmarks: calibrating them, carrying them to each specimen, and keeping what people correct."""

@@ -1,0 +1,1 @@
+"""Testing a model of shape, on a study or on landmark files."""
