@@ -58,7 +58,7 @@ class Growth:
     def at(self, time: float, *, progress: Progress = silent) -> Shape:
         """The shape at that time, on the baseline's own vertices, with the vertex array `shape_change`."""
         whole, placing = self.baseline.whole, self.placing(time)
-        [bent] = self._follow(whole.original.vertices, [time], progress=progress)
+        [bent] = self.follow(whole.original.vertices, [time], progress=progress)
         moved = whole.moved_to(bent).transformed(placing)
         change = np.linalg.norm(bent - whole.original.vertices, axis=1) * scale_of(placing)
         arrays = {**moved.original.point_data, CHANGE: change.astype(np.float32)}
@@ -67,7 +67,7 @@ class Growth:
     def carry(self, points: ArrayLike, times: ArrayLike, *, progress: Progress = silent) -> Floats:
         """(times, n, 3): where (n, 3) points on the baseline are at each time."""
         placings = [self.placing(time) for time in np.ravel(times)]
-        path = self._follow(np.asarray(points, np.float64), times, progress=progress)
+        path = self.follow(np.asarray(points, np.float64), times, progress=progress)
         return np.array([place(matrix, bent) for matrix, bent in zip(placings, path, strict=True)])
 
     def trajectory(self, points: ArrayLike, frames: int, *, progress: Progress = silent) -> Floats:
@@ -122,8 +122,8 @@ class Growth:
 
     @guarded
     @many_small_steps()
-    def _follow(self, points: Floats, times: ArrayLike, *, progress: Progress) -> Floats:
-        """Along the geodesic alone, forwards or backwards, always in steps of the length that it was fitted with."""
+    def follow(self, points: Floats, times: ArrayLike, *, progress: Progress = silent) -> Floats:
+        """As `carry`, along the geodesic alone. Its steps always have the length that it was fitted with."""
         elapsed, geodesic = self.elapsed(np.ravel(times)), self.geodesic
         path = np.repeat(points[None], len(elapsed), axis=0)
         for direction in (1, -1):

@@ -3,39 +3,32 @@
 The visits' surfaces have been matched already, so points that correspond stand for them, at little cost for each.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
 
 from homolog.engine.alignment import unit_frame
-from homolog.engine.arrays import Floats, Mask
+from homolog.engine.arrays import Floats
+from homolog.engine.growth.clock import fit_lines
 from homolog.engine.growth.sightings import spread_over
 from homolog.engine.kernels.devices import choose_device, guarded, many_small_steps
 from homolog.engine.kernels.sums import as_columns
 from homolog.engine.progress import Progress
-from homolog.engine.registration import DeformationModel, Warp
-from homolog.engine.registration.fitting import edge_length, in_frame
-from homolog.engine.registration.plan import Scales, Stage, plan_for
+from homolog.engine.registration import Warp, model_for
+from homolog.engine.registration.plan import PRESETS, Stage
 from homolog.engine.registration.solver import Solver
 from homolog.engine.registration.terms import Term
 from homolog.engine.registration.terms.term import Loss
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.subject import Subject
 
-_ITERATIONS, _STEPS = 60, 3
-
-
-@dataclass(frozen=True, eq=False)
-class Waypoint:
-    """One visit, in the baseline's frame."""
-
-    phase: float
-    points: Floats
-    """Where the baseline's own vertices are on it."""
-    seen: Mask
+_ITERATIONS = 50
+_STEPS = 3, 6, 12
+"""Tried in turn, until the geodesic does not fold."""
+_WEIGHT_PER_RATIO = 100
+"""About how many patches of a surface vary independently between visits, over the sum of the kernel's weights."""
 
 
 class _Track(Term):
@@ -52,29 +45,47 @@ class _Track(Term):
 @guarded
 @many_small_steps()
 def fit_geodesic(
-    baseline: Subject, waypoints: Sequence[Waypoint], settings: RegistrationSettings, *, progress: Progress
+    baseline: Subject,
+    phases: Floats,
+    places: Floats,
+    trust: Floats,
+    settings: RegistrationSettings,
+    *,
+    progress: Progress,
 ) -> Warp:
-    whole, frame = baseline.whole, unit_frame(baseline.whole)
-    plan = plan_for(
-        settings, Scales(girth=1 / frame.scale, longest_side=whole.size, edge_length=edge_length(whole, frame))
-    )
-    model = replace(DeformationModel.on(in_frame(whole, frame.apply), plan, settings.seed), steps=_STEPS)
+    """`places` (visits, n, 3) are where the baseline's own vertices were seen, and `trust` (visits, n) how surely."""
+    frame, plan = unit_frame(baseline.whole), PRESETS[settings.preset]
+    model = model_for(baseline.whole, settings).placed(frame)
     rows, shares = spread_over(baseline, settings.seed)
-    passengers, later = frame.apply(whole.original.vertices[rows]), [each for each in waypoints if each.phase > 0]
-    leverage = sum(each.phase**2 for each in later)  # So that the warp is as smooth as one between two shapes.
-    tracks = [
-        _Track(passengers, frame.apply(each.points[rows]), shares * each.seen[rows] / leverage, each.phase)
-        for each in later
+    passengers, goals = frame.apply(baseline.whole.original.vertices[rows]), frame.apply(places[:, rows])
+    weights = shares * trust[:, rows]
+    # The less a trend stands out from the scatter of the visits, the smoother it is made.
+    data_weight = min(plan.data_weight, _WEIGHT_PER_RATIO * _variance_ratio(phases, goals, weights))
+    terms = [
+        partial(_in_any_stage, _Track(passengers, own, weight / (phases**2).sum(), phase))
+        for phase, own, weight in zip(phases.tolist(), goals, weights, strict=True)
+        if phase > 0
     ]
     solver = Solver(model, plan.preconditioner_rank, settings.seed, choose_device(settings.device))
-    stage = replace(plan.stages[-1], iterations=_ITERATIONS, steps=_STEPS)
     momenta = np.zeros_like(model.points)
-    terms = [partial(_in_any_stage, track) for track in tracks]
-    for iterate in solver.solve(terms, replace(plan, stages=(stage,), overrun=1), momenta):
-        progress(iterate.fraction, "Fitting the growth")
-        momenta = iterate.momenta
-    to_file = frame.inverse()
-    return Warp.of(model.placed(to_file), to_file.apply_to_vectors(momenta), settings.device)
+    for steps in _STEPS:
+        stages = (replace(plan.stages[-1], iterations=_ITERATIONS, steps=steps),)
+        own_plan = replace(plan, stages=stages, overrun=1, data_weight=data_weight * settings.data_weight)
+        for iterate in solver.solve(terms, own_plan, momenta):
+            progress(iterate.fraction, "Fitting the growth")
+            momenta = iterate.momenta
+        model = replace(model, steps=steps)
+        if Warp.of(model, momenta, settings.device).probe(passengers)[1].min() > 0:
+            break
+    return Warp.of(model.placed(frame.inverse()), frame.inverse().apply_to_vectors(momenta), settings.device)
+
+
+def _variance_ratio(phases: Floats, places: Floats, weights: Floats) -> float:
+    """Fisher's F for straight paths, and at least 1. Two visits show no scatter."""
+    start, slope = fit_lines(phases, places, weights)
+    gaps = places - start - phases[:, None, None] * slope, (phases - phases.mean())[:, None, None] * slope
+    scatter, trend = (float(((each**2).sum(axis=2) * weights).sum()) for each in gaps)
+    return max(trend * (len(phases) - 2) / scatter, 1) if scatter and len(phases) > 2 else np.inf
 
 
 def _in_any_stage(term: Term, _: Stage) -> Term:

@@ -22,10 +22,12 @@ from homolog.engine.registration import DeformationModel, Warp
 from homolog.engine.registration.preconditioner import Preconditioner
 from homolog.engine.registration.shooting import FlowKernel, Rate, Step
 
-_STEPS = 4, 8, 16, 32
+_STEPS = 6, 12, 24, 48
 """Tried in turn, until the norm is kept within `_DRIFT`."""
-_DRIFT = 0.005
+_DRIFT = 0.01
 _RANK, _TOLERANCE, _MOST_ITERATIONS = 400, 1e-2, 60
+_RIDGE = 0.05
+"""Added to K where it is inverted. Without it, points that are close together get huge momenta that nearly cancel."""
 _CELLS = 2.0
 """Of the grids, for each width."""
 
@@ -96,7 +98,7 @@ class _Equation:
         def columns(flat: Floats) -> Tensor:
             return points.new_tensor(flat).view(3, -1)
 
-        matrix = operator(lambda momenta: kernel.jets([(points, momenta[None])], [(points, 0)])[0])
+        matrix = operator(lambda momenta: kernel.jets([(points, momenta[None])], [(points, 0)])[0] + _RIDGE * momenta)
         inverse = operator(lambda residuals: self._halfway(self._halfway(residuals)))
         self._solution = cg(
             matrix, _flat(velocities), self._solution, rtol=_TOLERANCE, maxiter=_MOST_ITERATIONS, M=inverse

@@ -1,6 +1,7 @@
 """A growth through a series of shapes: correspondence, then size, pace and baseline, then the geodesic."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from homolog.engine.arrays import Floats
 from homolog.engine.errors import InputError
 from homolog.engine.growth.clock import Clock, fit_lines
 from homolog.engine.growth.course import Growth
-from homolog.engine.growth.geodesic import Waypoint, fit_geodesic
+from homolog.engine.growth.geodesic import fit_geodesic
 from homolog.engine.growth.placings import fit_placings, place, scale_of, scaling
 from homolog.engine.growth.results import Regression, Visit
 from homolog.engine.growth.sightings import Sighting, as_subject, sight_all, spread_over
@@ -91,12 +92,16 @@ class _Series:
         first, change = fit_placings(alignments, phases, self._centre, whole.size)
         self._check_sizes(np.array([scale_of(first + phase * change) for phase in phases]))
         places = np.array([place(first, each.points) for each in self._sightings])
-        seen = np.array([each.seen for each in self._sightings])
-        baseline = self._model.moved_like(whole.moved_to(fit_lines(phases, places, seen + _UNSEEN)[0]))
-        waypoints = [*map(Waypoint, phases.tolist(), places, seen)]
-        geodesic = fit_geodesic(baseline, waypoints, settings, progress=portion(progress, 0, 0.7))
+        trust = np.array([each.seen for each in self._sightings]) + _UNSEEN
+        start = fit_lines(phases, places, trust)[0]
+        baseline = self._model.moved_like(whole.moved_to(start))
+        geodesic = fit_geodesic(baseline, phases, places, trust, settings, progress=portion(progress, 0, 0.6))
         drift = change @ np.linalg.inv(first)
         growth = Growth(baseline=baseline, baseline_time=clock.first, clock=clock, geodesic=geodesic, drift=drift)
+        # A geodesic is neither straight nor as rough as the lines were, so it has a best start of its own.
+        gaps = places - growth.follow(start, self._ages, progress=portion(progress, 0.6, 0.7))
+        start = start + (gaps * trust[..., None]).sum(axis=0) / trust.sum(axis=0)[:, None]
+        growth = replace(growth, baseline=self._model.moved_like(whole.moved_to(start)))
         visits, left = [], 0.0
         for index in range(len(phases)):
             progress(0.7 + 0.3 * index / len(phases), "Measuring the fit")

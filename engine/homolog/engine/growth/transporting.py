@@ -48,7 +48,7 @@ def transport(
     fit = register(then, subject, settings, model=model.placed(placing), progress=portion(progress, 0.1, 0.7))
     momenta = (fit.warp.alignment @ placing).apply_to_vectors(momenta)
     carried = carry_along(fit.warp, momenta, settings.seed, progress=portion(progress, 0.7, 1))
-    geodesic = Warp.of(replace(fit.warp.model, points=carried.points, steps=own.steps), carried.momenta, own.device)
+    geodesic = Warp.of(replace(fit.warp.model, points=carried.points, steps=2 * own.steps), carried.momenta, own.device)
 
     first, last = (scale_of(growth.placing(each)) for each in growth.span)
     drift = scaling(carried.points.mean(axis=0), 1 + (last - first) / scale) - np.eye(4)
