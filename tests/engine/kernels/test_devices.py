@@ -8,7 +8,9 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+import typer
 
+from homolog.app.cli.main import app
 from homolog.engine import (
     Cancelled,
     CompressionSettings,
@@ -52,6 +54,12 @@ def sound_gpu(monkeypatch):
     """For jobs that only ask where to compute."""
     monkeypatch.setattr(trial, "_outcome", trial.Outcome())
     monkeypatch.setattr(devices, "faults", [])
+
+
+def test_every_command_takes_a_device():
+    commands = list(typer.main.get_command(app).commands.values())
+    commands = [each for command in commands for each in getattr(command, "commands", {"": command}).values()]
+    assert [each.name for each in commands if not any("--device" in option.opts for option in each.params)] == []
 
 
 def test_a_missing_gpu_is_explained_and_auto_goes_on_without_it(monkeypatch):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from homolog.app.cli.common import Json, emit, progress_bar
+from homolog.app.cli.common import DeviceOption, Json, emit, progress_bar
 from homolog.app.cli.segments import Labels, Threshold, describe
 
 
@@ -13,6 +13,7 @@ def info(
     file: Annotated[Path, typer.Argument(help="A mesh, curve, cloud, landmark file or segmentation.")],
     labels: Labels = None,
     threshold: Threshold = None,
+    device: DeviceOption = "auto",
     as_json: Json = False,
 ) -> None:
     """Describe a shape after repair: its size, its principal axes, and what was repaired."""

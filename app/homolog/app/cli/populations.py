@@ -188,6 +188,7 @@ def example(
     output: Annotated[Path, typer.Argument(help="The folder to write.")],
     count: Annotated[int, typer.Option(help="How many shapes.")] = EXAMPLE_COUNT,
     seed: Seed = DEFAULT_SEED,
+    device: DeviceOption = "auto",
     force: Force = False,
     as_json: Json = False,
 ) -> None:

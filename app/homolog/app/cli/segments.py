@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from homolog.app.cli.common import Force, Json, check_output, emit, progress_bar
+from homolog.app.cli.common import DeviceOption, Force, Json, check_output, emit, progress_bar
 from homolog.engine.progress import portion
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def extract(
     output: Annotated[Path, typer.Option("-o", "--output", help="The folder for the surfaces.")],
     labels: Labels = None,
     threshold: Threshold = None,
+    device: DeviceOption = "auto",
     force: Force = False,
     as_json: Json = False,
 ) -> None:
