@@ -22,6 +22,13 @@ def test_the_stored_example_opens(stored_session):
     np.testing.assert_allclose(result.fit.warp.apply(egg.shape.vertices), result.shape.vertices, atol=1e-3)
 
 
+def test_a_stored_result_too_large_to_play_whole_keeps_its_sources_draft(stored_session, monkeypatch):
+    monkeypatch.setattr("homolog.app.state.geometry.DRAFT_TRIANGLES", 100)
+    fit = load_session(stored_session).result.fit
+    assert len(fit.moved.draft.points) < len(fit.moved.detail.points)
+    np.testing.assert_allclose(fit.draft_at(1).geometry.points, fit.moved.draft.points, atol=0.1)
+
+
 def test_a_session_restores_everything_without_the_originals(registered, new_user, files, answers, tmp_path):
     user = registered
     user.drop(shutil.copy(files.spiral, tmp_path / "gone.obj"))

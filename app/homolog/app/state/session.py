@@ -155,7 +155,8 @@ class _Reader:
         self._drawables: dict[str, Drawable] = {}
 
     def item(self, record: Record, progress: Progress) -> Item:
-        party, compared = self._party(record), record["compared"]
+        origin, compared = record["fit"] or record["compared"], record["compared"]
+        party = self._party(record, self._party(origin["source"]).drawable if origin else None)
         ImageColor.getrgb(str(record["colour"]))
         return Item.of_party(
             party,
@@ -171,14 +172,15 @@ class _Reader:
             morph=record["morph"] and self._morph(record["morph"], party.drawable),
         )
 
-    def _party(self, record: Record) -> Party:
+    def _party(self, record: Record, source: Drawable | None = None) -> Party:
+        """A result takes the draft of its `source`, since that is what its timeline moves."""
         prefix, marks = record["shape"], record["landmarks"]
         if prefix not in self._drawables:
             shape = shape_from_arrays(self._part(prefix))
             if skin := record["skin"] and Skin(**self._part(record["skin"])):
                 check_indices(skin.origins, len(shape.vertices), "texture")
                 check_indices(skin.triangles, min(len(skin.origins), len(skin.uv)), "texture")
-            self._drawables[prefix] = Drawable.of(shape, skin=skin)
+            self._drawables[prefix] = source.moved_like(shape) if source else Drawable.of(shape, skin=skin)
         drawable = self._drawables[prefix]
         return Party(
             key=str(record["key"]),
