@@ -118,8 +118,7 @@ class User:
     def where(self, point, side=0):
         """The shares of the viewport's width and height at which one of its two views shows a point."""
         viewport = self.window.viewport
-        viewport.pointer.view(QPointF())
-        position = viewport.pointer.position(viewport.scene.views[side], np.asarray(point, float))
+        position = viewport.pointer.position(viewport.pointer.view_of(side), np.asarray(point, float))
         return position.x() / viewport.width(), position.y() / viewport.height()
 
     def hover(self, x, y):

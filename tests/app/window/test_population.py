@@ -5,14 +5,12 @@ from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
+from homolog.app.scene.compose import compose
+from homolog.app.widgets.dialogs import Button
 from homolog.engine.formats import load, load_specimens, save, save_landmarks
 from tests.app.window.driver import LEFT, PLAIN, changed_share, pause
 from tests.engine.populations.family import QUICK, STORED, marks_of, write_family
 from tests.shapes import pebble
-
-
-def click_row(table, row):
-    QTest.mouseClick(table.viewport(), LEFT, PLAIN, table.visualItemRect(table.topLevelItem(row)).center())
 
 
 def test_a_batch_fills_a_sortable_table_whose_rows_show_their_specimens(user, answers, tmp_path):
@@ -29,21 +27,25 @@ def test_a_batch_fills_a_sortable_table_whose_rows_show_their_specimens(user, an
     user.do("population.folder", "population.run")
     table = panel.fits.table
     assert table.isVisible()
-    assert not panel.tabs["Scores"].isEnabled()
     table.sortByColumn(2, Qt.SortOrder.DescendingOrder)
     assert [table.topLevelItem(row).text(0) for row in range(3)] == ["z-broken", "s1", "s0"]
-    click_row(table, 0)
+    user.click_row(table, 0)
     assert "z-broken.ply" in panel.fits.details.text()
-    click_row(table, 1)
+    user.click_row(table, 1)
     user.settle()
     assert (user.document.exhibit.beside.name, user.document.result.fit.target.name) == ("s1", "s1")
     assert user.window.banner.title.text() == "The template fitted to s1"
-    assert user.window.shapes.currentItem().text(1) == user.document.current.name == "template \N{RIGHTWARDS ARROW} s1"
+    assert user.window.shapes.currentItem().text(1) == user.document.current.name == "pebble \N{RIGHTWARDS ARROW} s1"
     answers.path = tmp_path / "all.tps"
     user.do("export.landmarks.tps", "exhibit.keep")
     assert [specimen.name for specimen in load_specimens(answers.path)] == ["s0", "s1"]
-    assert user.names == ["pebble", "s1", "template \N{RIGHTWARDS ARROW} s1"]
-    assert (tmp_path / "shapes-batch" / "summary.csv").is_file()
+    assert user.names == ["pebble", "s1", "pebble \N{RIGHTWARDS ARROW} s1"]
+    before = (tmp_path / "shapes-batch" / "summary.csv").stat().st_mtime_ns
+    panel.setup.mirror.click()
+    answers.button = Button.No
+    user.do("population.run")
+    assert "another mirror. Replace its results?" in answers.questions[0]
+    assert (tmp_path / "shapes-batch" / "summary.csv").stat().st_mtime_ns == before
     assert not user.told("error")
 
 
@@ -60,6 +62,7 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
     colours = [spot.brush().color().name() for spot in scores.dots.points()]
     assert colours[0] == colours[1] != colours[2]
     assert "&lt;b&gt;north" in scores.key.text()
+    assert [name.toPlainText().split(",")[0] for name in scores.names] == list(atlas.names)
     pause(0.1)
     place = scores.plot.mapFromScene(scores.plot.getViewBox().mapViewToScene(QPointF(*atlas.scores[1])))
     QTest.mouseClick(scores.plot.viewport(), LEFT, PLAIN, place)
@@ -76,6 +79,8 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
     user.settle()
     assert np.allclose(user.document.exhibit.item.shape.vertices, atlas.shape_at([2.5, -1]).vertices)
     assert changed_share(before, user.view()) > 0.005
+    pane = compose(user.document).left
+    assert (pane.legends[0].note, pane.layers["ghost"].depth) == ("From the mean", "back")
     answers.path = tmp_path / "posed.ply"
     user.do("export.mode_shape")
     assert np.allclose(load(answers.path).vertices, user.document.exhibit.item.shape.vertices, atol=1e-4)

@@ -17,11 +17,8 @@ from homolog.app.state.items import Item
 from homolog.app.state.numbers import placement
 from homolog.app.state.parts import joined, parted
 from homolog.app.state.quantities import FROM_FILE, Colouring
-from homolog.app.state.results import moved_item
-from homolog.app.state.viewing import Nudge
-from homolog.engine.arrays import Floats
+from homolog.app.state.results import mapped_item, moved_item
 from homolog.engine.settings import Align
-from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subject import Subject
 from homolog.engine.shapes.vertex_arrays import with_arrays
 
@@ -45,7 +42,7 @@ class Moving(Service):
             found = align(ours, theirs, settings, source_landmarks=marks[0], target_landmarks=marks[1], progress=job)
             note = f"{source.name} was aligned to {target.name}: {placement(found.scale, found.mirrored)}."
             unit = target.unit if how == "similarity" else source.unit
-            return _mapped(source, "aligned", found.matrix, target.shape, note=note, unit=unit)
+            return mapped_item(source, "aligned", found.matrix, target.shape, note=note, unit=unit)
 
         self._submit("Align", "Aligning", source, work)
 
@@ -53,7 +50,7 @@ class Moving(Service):
         """In the plane of constant X through the centroid."""
         matrix = np.diag([-1.0, 1, 1, 1])
         matrix[0, 3] = 2 * item.drawable.axes.centroid[0]
-        self._submit("Mirror", "Mirroring", item, lambda _: _mapped(item, "mirrored", matrix, None, unit=item.unit))
+        self._submit("Mirror", "Mirroring", item, lambda _: mapped_item(item, "mirrored", matrix, None, unit=item.unit))
 
     def crop(self, item: Item) -> None:
         self._submit("Crop", "Cropping", item, partial(regions.cropped, item))
@@ -129,9 +126,3 @@ class Moving(Service):
         self.store.edit(label, replace(document, source_key=source, target_key=target).presented())
         if copy.note:
             self.store.notify(copy.note)
-
-
-def _mapped(item: Item, suffix: str, matrix: Floats, frame: Shape | None, **more: str) -> Item:
-    shape, marks = item.shape.transformed(matrix, frame), item.landmarks
-    moved = marks and replace(marks, points=Nudge(matrix).apply(marks.points), convention=shape.original.convention)
-    return moved_item(item, suffix, shape, moved, **more)

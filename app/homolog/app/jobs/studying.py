@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,8 @@ from PySide6.QtCore import Signal
 
 from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
-from homolog.app.scene.population_pictures import posed
+from homolog.app.jobs.study_runs import Opened, Request, open_study, run_study
+from homolog.app.scene.population_pictures import over_ghost, posed
 from homolog.app.state.exhibit import Exhibit
 from homolog.app.state.items import Item
 from homolog.app.state.numbers import count
@@ -19,10 +20,9 @@ from homolog.app.state.quantities import SHAPE_COLOURS
 from homolog.app.state.results import result_item
 from homolog.app.state.store import Store
 from homolog.engine.populations.specimen import Specimen
-from homolog.engine.populations.study import Study, StudyKind
-from homolog.engine.populations.traits import Trait, read_traits
+from homolog.engine.populations.study import Study
+from homolog.engine.populations.traits import Trait, TraitTable, match_traits
 from homolog.engine.progress import portion
-from homolog.engine.settings import RegistrationSettings
 from homolog.engine.storage import atomic_write
 
 if TYPE_CHECKING:
@@ -30,24 +30,7 @@ if TYPE_CHECKING:
 
 RUN, LOOK, TRAITS = "study", "study view", "study traits"
 OWNER = "Population"
-
-
-@dataclass(frozen=True)
-class Request:
-    kind: StudyKind
-    specimens: Path
-    output: Path
-    templates: tuple[Item, ...]
-    """For an atlas, none stands for the most typical specimen."""
-    settings: RegistrationSettings
-    snap: bool
-
-
-@dataclass(frozen=True)
-class Opened:
-    study: Study
-    template: Item
-    atlas: "Atlas | None"
+TITLES = {"atlas": "Building the atlas", "batch": "Running the batch", "project": "Adding to the atlas"}
 
 
 class Studying(Service):
@@ -60,18 +43,27 @@ class Studying(Service):
         self.opened: Opened | None = None
         self.chosen: Specimen | None = None
         self.traits: list[Trait] = []
+        self.traits_file: Path | None = None
         store.watch(lambda _: self.shown is None, self._follow_exhibit)
 
     @property
     def atlas(self) -> "Atlas | None":
         return self.opened.atlas if self.opened else None
 
-    def run(self, request: Request) -> None:
-        title = "Building the atlas" if request.kind == "atlas" else "Running the batch"
-        self.pool.submit(RUN, title, lambda job: _open(_run(request, job), job), self._announce)
+    def run(self, request: Request, may_replace: Callable[[str], bool]) -> None:
+        """`may_replace` is asked, on the event loop, before an earlier study's results are given up."""
+
+        def work(job: Job) -> Opened:
+            study = run_study(request, lambda question: job.ask(partial(may_replace, question)), job)
+            return open_study(study, request.host, request.settings.device, job)
+
+        self.pool.submit(RUN, TITLES[request.kind], work, self._announce)
 
     def open(self, folder: Path) -> None:
-        self.pool.submit(RUN, "Opening the results", lambda job: _open(Study.load(folder), job), self._keep)
+        device = self.document.registration.device
+        self.pool.submit(
+            RUN, "Opening the results", lambda job: open_study(Study.load(folder), None, device, job), self._keep
+        )
 
     def choose(self, specimen: Specimen | None) -> None:
         """Show the template fitted to a specimen, beside the specimen itself."""
@@ -80,21 +72,23 @@ class Studying(Service):
         if self.opened is None or specimen is None or specimen.error:
             self.clear_view()
         else:
-            work, title = partial(_look_at, self.opened, specimen), f"The template fitted to {specimen.name}"
-            self.pool.submit(LOOK, f"Opening {specimen.name}", work, lambda items: self._show(title, *items))
+            self.pool.submit(LOOK, f"Opening {specimen.name}", partial(_look_at, self.opened, specimen), self.show)
+
+    def forget_choice(self) -> None:
+        if self.chosen:
+            self.choose(None)
 
     def pose(self, deviations: Sequence[float]) -> None:
         """Show the template shot along its modes. While a slider moves, each finished shape is shown."""
         opened = self.opened
         assert opened is not None
         assert opened.atlas is not None
-        if self.chosen:
-            self.choose(None)
+        self.forget_choice()
 
         def done(item: Item) -> None:
-            self._show("The mean shape, moved along its modes", item, None)
+            self.show(over_ghost(OWNER, item, opened.template))
 
-        work = partial(posed, opened.template, opened.atlas, list(deviations))
+        work = partial(posed, opened.template, opened.atlas, list(deviations), opened.reach)
         self.pool.submit(LOOK, "Shooting the template", work, done, interrupt=False, quiet=True)
 
     @property
@@ -111,13 +105,15 @@ class Studying(Service):
     def load_traits(self, path: Path) -> None:
         opened = self.opened
         assert opened is not None
-        names = [specimen.name for specimen in opened.study.fitted]
+        names = opened.atlas.names if opened.atlas else [specimen.name for specimen in opened.study.fitted]
 
-        def done(traits: list[Trait]) -> None:
-            self.traits = traits
+        def done(table: TraitTable) -> None:
+            self.traits, self.traits_file = list(table.traits), path
             self.read_traits.emit()
+            if table.note:
+                self.store.notify(table.note, "warning")
 
-        self.pool.submit(TRAITS, f"Reading {path.name}", lambda _: read_traits(path, names), done)
+        self.pool.submit(TRAITS, f"Reading {path.name}", lambda _: match_traits(path, names), done)
 
     def copier(self, name: str, path: Path) -> Callable[[Job], None]:
         """The work of exporting one of the study's own files."""
@@ -130,9 +126,10 @@ class Studying(Service):
 
         return work
 
-    def _show(self, title: str, item: Item, beside: Item | None) -> None:
-        same = self.shown and self.shown.key == item.key
-        document = self.document.exhibiting(Exhibit(owner=OWNER, title=title, item=item, beside=beside))
+    def show(self, exhibit: Exhibit) -> None:
+        """The camera stays put for another form of the shape on show."""
+        same = self.shown and self.shown.key == exhibit.item.key
+        document = self.document.exhibiting(exhibit)
         self.store.set(document if same else document.fitted())
 
     def _follow_exhibit(self, _: object) -> None:
@@ -142,7 +139,8 @@ class Studying(Service):
     def _keep(self, opened: Opened) -> None:
         self.pool.cancel(TRAITS)
         names = [[specimen.name for specimen in each.study.fitted] for each in (self.opened, opened) if each]
-        self.traits = self.traits if names[0] == names[-1] else []
+        if names[0] != names[-1] or opened.host:
+            self.traits, self.traits_file = [], None
         self.opened = opened
         self.choose(None)
         self.opened_one.emit()
@@ -158,29 +156,9 @@ class Studying(Service):
                 self.store.notify(specimen.error, "log")
 
 
-def _run(request: Request, job: Job) -> Study:
-    from homolog.engine.populations.atlas import build_atlas
-    from homolog.engine.populations.batch import run_batch
-    from homolog.engine.populations.templates import Template
-
-    templates = [
-        replace(Template.of(item.shape, item.landmarks), files=tuple(filter(None, (item.path, item.landmarks_path))))
-        for item in request.templates
-    ]
-    common = request.specimens, request.output, request.settings
-    if request.kind == "atlas":
-        return build_atlas(*common, start=next(iter(templates), None), snap=request.snap, progress=job)
-    return run_batch(templates[0], *common, more_templates=templates[1:], snap=request.snap, progress=job)
-
-
-def _open(study: Study, job: Job) -> Opened:
-    atlas = study.load_atlas() if study.kind == "atlas" else None
-    template = Item.of(atlas.template if atlas else study.load_template(portion(job, 1, 1)), None, portion(job, 1, 1))
-    return Opened(study, template, atlas)
-
-
-def _look_at(opened: Opened, specimen: Specimen, job: Job) -> tuple[Item, Item]:
+def _look_at(opened: Opened, specimen: Specimen, job: Job) -> Exhibit:
     registration = opened.study.load_registration(specimen, opened.template.shape, portion(job, 0, 0.5))
     target = Item.of(registration.target, specimen.file, portion(job, 0.5, 0.6))
     target = replace(target, name=specimen.name, colour=SHAPE_COLOURS[1], landmarks=registration.landmarks)
-    return result_item(registration, opened.template.as_party(), target.as_party(), (), portion(job, 0.6, 1)), target
+    result = result_item(registration, opened.template.as_party(), target.as_party(), (), portion(job, 0.6, 1))
+    return Exhibit(owner=OWNER, title=f"The template fitted to {specimen.name}", item=result, beside=target)

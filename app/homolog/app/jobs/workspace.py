@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from homolog.app.jobs.analysing import Analysing
 from homolog.app.jobs.comparing import Comparing
 from homolog.app.jobs.compressing import Compressing
 from homolog.app.jobs.computing import Computing
@@ -15,6 +16,7 @@ from homolog.app.jobs.moving import Moving
 from homolog.app.jobs.playback import Playback
 from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.registering import Registering
+from homolog.app.jobs.reviewing import Reviewing
 from homolog.app.jobs.searching import Searching
 from homolog.app.jobs.sessions import Sessions
 from homolog.app.jobs.studying import Studying
@@ -49,6 +51,8 @@ class Workspace(QObject):
         self.comparing = Comparing(store, pool)
         self.exporting = Exporting(store, pool)
         self.studying = Studying(store, pool)
+        self.reviewing = Reviewing(store, pool, self.studying)
+        self.analysing = Analysing(store, pool, self.studying)
         self.growing = Growing(store, pool)
         self.sessions = Sessions(store, pool, folder / "recovery")
 

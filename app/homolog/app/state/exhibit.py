@@ -23,7 +23,7 @@ class Exhibit:
     ghost: Item | None = None
     """Drawn pale, behind `item`."""
     on_mark: Callable[[Floats], object] | None = None
-    """If given, the selected landmark of `item` can be moved by a drag or a click. This hears where it was put."""
+    """If given, the selected landmark of `item` can be moved. This hears where it was put."""
     beside_is_current: bool = False
 
     @property

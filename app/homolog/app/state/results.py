@@ -151,6 +151,13 @@ def moved_item(item: Item, suffix: str, shape: Shape, landmarks: Landmarks | Non
     )
 
 
+def mapped_item(item: Item, suffix: str, matrix: Floats, frame: Shape | None, **more: str) -> Item:
+    """A copy moved by a similarity, into the `frame` of another shape."""
+    shape, marks = item.shape.transformed(matrix, frame), item.landmarks
+    moved = marks and replace(marks, points=Nudge(matrix).apply(marks.points), convention=shape.original.convention)
+    return moved_item(item, suffix, shape, moved, **more)
+
+
 def showing_result(document: Document, item: Item) -> Document:
     """With a new outcome in view: a result at the end of its timeline with its target, a comparison alone."""
     assert item.origin

@@ -9,6 +9,7 @@ from PySide6.QtGui import QMouseEvent
 from homolog.app.jobs.workspace import Workspace
 from homolog.app.state import marking, regions
 from homolog.app.state.camera import vector
+from homolog.app.state.document import Document
 from homolog.app.state.viewing import Ruler
 from homolog.app.widgets.pointer import Found, Pointer
 
@@ -65,34 +66,18 @@ class Hold(Gesture):
 
     def __init__(self, workspace: Workspace, pointer: Pointer, press: QMouseEvent, key: str, row: int) -> None:
         super().__init__(workspace, pointer, press)
-        self._key, self._row = key, row
+        self._moved = False
         self.store.set(replace(self.store.document.selecting([key]), landmark=row))
 
-    def drag(self, position: QPointF, right: float = 0, up: float = 0) -> None:
-        found = self.pointer.shape(position, only=self._key)
-        if found and self._row < len(marking.labels_of(found.item)):
-            moved = marking.moved(self.store.document, found.item, self._row, found.pick.hit.point)
-            self.store.edit("Move a landmark", moved, self)
+    def drag(self, position: QPointF, right: float, up: float) -> None:
+        self._moved |= _put(self.pointer, position, self)
 
     def click(self) -> None:
         """Pressing has selected it."""
 
     def drop(self) -> None:
-        exhibit = self.store.document.exhibit
-        if exhibit and exhibit.on_mark:
-            exhibit.on_mark(marking.entries_of(exhibit.item)[self._row].point)
-
-
-class Correct(Gesture):
-    """A click on an exhibit under review puts its selected landmark there."""
-
-    def click(self) -> None:
-        document = self.store.document
-        exhibit, row = document.exhibit, document.landmark
-        found = exhibit and self.pointer.shape(self.start, only=exhibit.item.key)
-        if exhibit and exhibit.on_mark and found and row is not None:
-            self.store.set(marking.moved(document, found.item, row, found.pick.hit.point))
-            exhibit.on_mark(found.pick.hit.point)
+        if self._moved:
+            _report(self.store.document)
 
 
 class Measure(Gesture):
@@ -175,12 +160,50 @@ def begin(workspace: Workspace, pointer: Pointer, press: QMouseEvent) -> Gesture
     if tool == "ruler":
         return Measure(*basics)
     if exhibit:
-        if exhibit.on_mark and (mark := pointer.landmark(position)) == (exhibit.item.key, document.landmark):
+        if exhibit.on_mark and (mark := pointer.landmark(position)) and mark[0] == exhibit.item.key:
             return Hold(*basics, *mark)
-        return Correct(*basics) if exhibit.on_mark else Gesture(*basics)
+        return Gesture(*basics)
     if tool == "place":
         mark = pointer.landmark(position)
         return Hold(*basics, *mark) if mark and document.find(mark[0]) else Place(*basics)
     if tool == "brush" and (found := pointer.shape(position)) and not found.item.origin:
         return Brush(*basics, found)
     return Lasso(*basics) if tool == "lasso" else Gesture(*basics)
+
+
+def can_move_landmark(document: Document) -> bool:
+    """Whether one is selected, while placing or reviewing."""
+    exhibit = document.exhibit
+    movable = exhibit.on_mark and not exhibit.beside_is_current if exhibit else document.tool == "place"
+    return bool(movable and document.landmark is not None)
+
+
+def put_landmark(pointer: Pointer, position: QPointF) -> None:
+    """Move the selected landmark to a place of the view."""
+    if _put(pointer, position, None):
+        _report(pointer.store.document)
+
+
+def step_landmark(pointer: Pointer, right: float, up: float) -> None:
+    """Move the selected landmark over the surface, by pixels of the screen."""
+    document = pointer.store.document
+    point = marking.entries_of(document.current)[document.landmark or 0].point
+    if np.isfinite(point).all():
+        view = pointer.view_of(bool(document.split and document.split.right is document.current))
+        put_landmark(pointer, pointer.position(view, point) + QPointF(right, -up))
+
+
+def _put(pointer: Pointer, position: QPointF, gesture: object) -> bool:
+    document = pointer.store.document
+    found = pointer.shape(position, only=document.current.key) if document.current else None
+    if found is None or document.landmark is None:
+        return False
+    moved = marking.moved(document, found.item, document.landmark, found.pick.hit.point)
+    pointer.store.edit("Move a landmark", moved, gesture)
+    return True
+
+
+def _report(document: Document) -> None:
+    exhibit = document.exhibit
+    if exhibit and exhibit.on_mark and document.landmark is not None:
+        exhibit.on_mark(marking.entries_of(exhibit.item)[document.landmark].point)

@@ -36,8 +36,12 @@ class Pointer:
         return QPointF((x + view.left) / self._ratio, self._viewport.height() - y / self._ratio)
 
     def view(self, position: QPointF) -> View:
-        self._scene.draw(self.store.document, self._ratio, self._scene.drafting)
+        self._draw()
         return self._scene.view_at(self.pixel(position)[0])
+
+    def view_of(self, right: bool) -> View:
+        self._draw()
+        return self._scene.views[right]
 
     def shape(self, position: QPointF, only: str | None = None) -> Found | None:
         document, pick = self.store.document, self.view(position).pick(*self.pixel(position), only)
@@ -65,6 +69,10 @@ class Pointer:
         text, twin = probing.value_at(document, *found), probing.twin_of(document, *found)
         twins = [] if twin is None else [self.position(self._scene.views[view.left == 0], twin)]
         self.glass.display([position, *twins] if text or twins else [], text)
+
+    def _draw(self) -> None:
+        """The document may have changed since the last frame."""
+        self._scene.draw(self.store.document, self._ratio, self._scene.drafting)
 
     @property
     def _ratio(self) -> float:

@@ -18,7 +18,7 @@ from homolog.app.scene.scene import PLOTTER_OPTIONS, Scene, Shot
 from homolog.app.state import marking
 from homolog.app.state.camera import Camera, vector
 from homolog.app.state.document import Document
-from homolog.app.widgets.gestures import Gesture, begin
+from homolog.app.widgets.gestures import Gesture, begin, can_move_landmark, put_landmark, step_landmark
 from homolog.app.widgets.pointer import Pointer
 
 REST_MILLISECONDS = 250
@@ -27,6 +27,7 @@ QUICK_FRAME_SECONDS = 0.02
 HOVER_MILLISECONDS = 25
 TURN_PER_KEY = np.pi / 24
 ZOOM_PER_NOTCH = 1.15
+PIXELS_PER_KEY = 3
 NUDGE_PER_KEY = 0.004
 """In halves of the view's height."""
 
@@ -40,9 +41,9 @@ MOUSE_HELP = {
     "Wheel or pinch": "Zoom",
     "Click": "Select a shape or a landmark; with a tool in hand, use it",
     "Point": "Show the value there, and side by side the corresponding point",
-    "Drag a landmark": "Move it over the surface, while placing or reviewing landmarks",
+    "Drag a landmark, or Ctrl+arrows": "Move it over the surface, while placing or reviewing landmarks",
     "Delete": "Remove the selected landmark, or else the selected shapes",
-    "Double-click": "Turn around that point from now on",
+    "Double-click": "Turn around that point from now on; in a review, put the landmark there",
 }
 
 
@@ -154,6 +155,8 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         document = self._store.document
         if document.tool:
             self.mousePressEvent(event)
+        elif can_move_landmark(document):
+            put_landmark(self.pointer, event.position())
         elif found := self.pointer.shape(event.position()):
             camera, seen_by = document.camera, self.pointer.view(event.position()).lens.camera
             shift = (found.pick.hit.point - seen_by.centre) * camera.span / seen_by.span
@@ -170,7 +173,9 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         document, camera = self._store.document, self._store.document.camera
         if event.key() in ARROWS:
             step, sliding = np.array(ARROWS[Key(event.key())]), event.modifiers() & Modifier.ShiftModifier
-            if document.tool == "nudge" and not sliding:
+            if event.modifiers() & Modifier.ControlModifier and can_move_landmark(document):
+                step_landmark(self.pointer, *PIXELS_PER_KEY * step)
+            elif document.tool == "nudge" and not sliding:
                 self._workspace.comparing.nudge(np.zeros(3), NUDGE_PER_KEY * camera.span * step @ camera.basis[:2])
                 self._workspace.comparing.settle()
             else:

@@ -3,9 +3,6 @@
 import itertools
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolButton
-
 from homolog.app.jobs.registering import CHANNEL
 from homolog.app.scene.plots import Line
 from homolog.app.state.document import Document
@@ -13,13 +10,13 @@ from homolog.app.state.fits import Loss
 from homolog.app.state.numbers import count
 from homolog.app.widgets.actions import Action, needs_pair, needs_result
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, form, label, row, say, tooltip
+from homolog.app.widgets.controls import Choice, form, label, row, say
+from homolog.app.widgets.fold import Fold
 from homolog.app.widgets.panels.advanced import Advanced, changed_settings
 from homolog.app.widgets.panels.outcome import Outcome
 from homolog.app.widgets.panels.panel import Panel
 from homolog.app.widgets.panels.roles import RoleChoice, assign
 from homolog.app.widgets.plot import Plot
-from homolog.app.widgets.theme import icon
 from homolog.engine.settings import Preset
 
 MENU = "Tools/Registration"
@@ -61,11 +58,7 @@ class RegisterPanel(Panel):
         self.preset = Choice(PRESETS, tip)
         self.preset.setMinimumContentsLength(3)
         self.advanced = Advanced(context)
-        self.advanced.hide()
-        self.more = QToolButton()
-        self.more.setCheckable(True)
-        self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.more.setToolTip(tooltip("Alignment, metric, widths, weights and m"))
+        self.more = Fold(self.store, self.advanced, "Advanced", "Alignment, mirror, metric, widths, weights and m")
         self.start = actions.button("register.start", primary=True)
         self.stop = actions.button("register.stop", primary=True)
         self.resume = actions.button("register.resume", "Continue")
@@ -81,11 +74,9 @@ class RegisterPanel(Panel):
         self.add(roles, self.advanced, row(self.start, self.stop, self.resume), self.status, self.outcome, self.plot)
         self.column.addStretch()
         self.preset.chosen.connect(self._set_preset)
-        self.more.toggled.connect(self._unfold)
         store = self.store
         store.watch(changed_settings, self._count_settings)
         store.watch(lambda d: d.registration.preset, lambda document: self.preset.display(document.registration.preset))
-        store.watch(lambda document: document.dark, lambda _: self._unfold())
         store.watch(lambda d: (d.live, d.result and d.result.fit, d.source, d.target), self._follow)
 
     def _declare_actions(self) -> None:
@@ -151,10 +142,6 @@ class RegisterPanel(Panel):
 
     def _set_preset(self, preset: Preset) -> None:
         self.store.update(registration=replace(self.store.document.registration, preset=preset))
-
-    def _unfold(self) -> None:
-        self.advanced.setVisible(self.more.isChecked())
-        self.more.setIcon(icon("chevron-down" if self.more.isChecked() else "chevron-right", self.store.document.dark))
 
     def _follow(self, document: Document) -> None:
         live, losses = document.live, _losses(document)

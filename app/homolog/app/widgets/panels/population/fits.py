@@ -11,10 +11,11 @@ from homolog.app.state.document import Document
 from homolog.app.state.numbers import short
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import label, table, tooltip
+from homolog.app.widgets.controls import label, row, table, tooltip
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.theme import theme_for
 from homolog.engine.populations.analysis.outliers import FLAGS
+from homolog.engine.populations.layout import REPORT
 from homolog.engine.populations.specimen import Specimen
 
 COLUMNS = {
@@ -28,6 +29,9 @@ TABLES = {
     "summary.csv": ("Fits of the study…", "Save each specimen's fit, size and flags"),
     "landmarks.csv": ("Landmarks of the study as CSV…", "Save every specimen's landmarks in one table"),
     "landmarks.tps": ("Landmarks of the study as TPS…", "Save every specimen's landmarks for geomorph"),
+    "landmarks_wide.csv": ("Landmarks, a row for each specimen…", "Save the wide table that MorphoJ reads"),
+    "calibration.csv": ("Errors of the calibration…", "Save each landmark's leave-one-out error"),
+    "report.html": ("Report…", "Save the study's figures, flagged specimens, settings and methods as one page"),
     "scores.csv": ("Scores…", "Save each specimen's size and scores"),
     "distances.csv": ("Pairwise distances…", "Save the normal-cycle distances between the aligned specimens"),
 }
@@ -41,7 +45,9 @@ def describe(specimen: Specimen) -> str:
     if specimen.landmark_distance is not None:
         text += f" Landmarks arrived within {short(specimen.landmark_distance)} of the surface."
     mirrored = ["The template was mirrored for it."] if specimen.mirrored else []
-    return " ".join([text, *mirrored, *(FLAGS[flag] for flag in specimen.flags)])
+    bent = ["Its limbs were swung into this pose."] * (specimen.alignment == "pose")
+    broken = [f"It has {specimen.overlap:.0%} of the template."] if specimen.overlap and specimen.overlap < 1 else []
+    return " ".join([text, *mirrored, *bent, *broken, *(FLAGS[flag] for flag in specimen.flags), specimen.warnings])
 
 
 class _Row(QTreeWidgetItem):
@@ -67,6 +73,7 @@ class _Row(QTreeWidgetItem):
 class FitsPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self._files: set[str] = set()
         self._declare_actions()
         self._rows: dict[str, _Row] = {}
         self.summary, self.details = label(role="muted"), label()
@@ -76,12 +83,16 @@ class FitsPage(Page):
         self.table.setSortingEnabled(True)
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         actions = context.actions
-        buttons = actions.button("population.reveal")
+        buttons = row(actions.button("population.report", "Report"), actions.button("population.reveal", "Files"))
         self.add(self.summary, self.table, self.details, buttons, stretch=self.table)
         self.table.itemSelectionChanged.connect(self._choose)
         self.studying.opened_one.connect(self._fill)
+        context.workspace.reviewing.listed.connect(self._list_files)
         self.studying.chose.connect(self._follow_choice)
         self.store.watch(lambda document: document.dark, lambda _: self._fill())
+
+    def needs(self, document: Document) -> str | None:
+        return self.needs_study(document)
 
     def _declare_actions(self) -> None:
         self.context.actions.add(
@@ -89,9 +100,17 @@ class FitsPage(Page):
                 "population.reveal",
                 "Show the study's files",
                 "Open the folder with the tables, the landmarks and every specimen's fitted mesh",
-                self._reveal,
+                partial(self._reveal, ""),
                 MENU,
                 blocked=self.needs_study,
+            ),
+            Action(
+                "population.report",
+                "Show the study's report",
+                "Open its figures, flagged specimens, settings and a methods paragraph in your browser",
+                partial(self._reveal, REPORT),
+                MENU,
+                blocked=partial(self._lacks, REPORT),
             ),
             *(
                 Action(
@@ -108,21 +127,25 @@ class FitsPage(Page):
 
     def _lacks(self, name: str, document: Document) -> str | None:
         opened = self.studying.opened
-        if opened and name.startswith("landmarks") and name not in opened.study.landmark_files:
-            return "This study's template had no landmarks."
-        return self.needs_atlas(document) if name.startswith(("scores", "distances")) else self.needs_study(document)
+        lacking = opened and name not in self._files
+        return f"This study has no {name}." if lacking else self.needs_study(document)
 
     def _export(self, name: str) -> None:
         stem, suffix = name.split(".")
         if path := self.context.dialogs.save_file(f"Export the {stem}", stem, {suffix.upper(): [f".{suffix}"]}):
             self.context.workspace.exporting.write(path, self.studying.copier(name, path))
 
-    def _reveal(self) -> None:
+    def _reveal(self, name: str) -> None:
         assert self.studying.opened is not None
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self.studying.opened.study.folder.absolute()))
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.studying.opened.study.folder.absolute() / name))
+
+    def _list_files(self) -> None:
+        opened = self.studying.opened
+        self._files = {name for name in TABLES if opened and (opened.study.folder / name).is_file()}
 
     def _fill(self) -> None:
         specimens = self.studying.opened.study.specimens if self.studying.opened else ()
+        self._list_files()
         with QSignalBlocker(self.table):
             self.table.clear()
             self._rows = {s.name: _Row(order, s, self.store.document.dark) for order, s in enumerate(specimens)}

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 from PIL.Image import Image
-from PySide6.QtWidgets import QFormLayout, QPushButton
+from PySide6.QtWidgets import QPushButton
 
 from homolog.app.jobs.pool import Job
 from homolog.app.jobs.studying import OWNER
 from homolog.app.scene import pictures
-from homolog.app.scene.plots import LINE_COLOURS
-from homolog.app.scene.population_pictures import ANIMATION_SIZE, mode_frames
-from homolog.app.state.exhibit import Exhibit
+from homolog.app.scene.legends import as_colours
+from homolog.app.scene.plots import LINE_COLOURS, Bars
+from homolog.app.scene.population_pictures import ANIMATION_SIZE, mode_frames, over_ghost
+from homolog.app.state.document import Document
 from homolog.app.state.items import Item
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, Slider, explained, form, label, row, tooltip
+from homolog.app.widgets.controls import Choice, Slider, explained, form, label, row, show_rows, tooltip
 from homolog.app.widgets.dialogs import kinds_of
 from homolog.app.widgets.panels.population.page import Page
 from homolog.app.widgets.plot import styled_plot
@@ -58,6 +59,12 @@ class ModesPage(Page):
     def deviations(self) -> list[float]:
         return [slider.box.value() for slider in self.sliders[: self._modes]]
 
+    def needs(self, document: Document) -> str | None:
+        return self.needs_atlas(document)
+
+    def entered(self) -> None:
+        self.shoot()
+
     def shoot(self) -> None:
         self.studying.pose(self.deviations)
 
@@ -68,6 +75,7 @@ class ModesPage(Page):
                 "export.mode_shape", "Shape along the modes…", "Save the mean as the sliders move it", self._save_shape
             ),
             add("export.mode_animation", "Animation of a mode…", "Save one mode as a GIF or an MP4", self._animate),
+            add("export.scree", "Plot of the modes' shares…", "Save the bar plot as SVG or PDF", self._save_scree),
         )
 
     def _fill(self) -> None:
@@ -86,10 +94,8 @@ class ModesPage(Page):
         self.bars = BarGraphItem(x=numbers, height=shares, width=0.7, brush=LINE_COLOURS[0], pen=LINE_COLOURS[0])
         self.plot.addItem(self.bars)
         self.plot.getAxis("bottom").setTicks([[(number, str(number)) for number in numbers]])
-        self._modes, layout = min(SLIDERS, len(shares)), self._form.layout()
-        assert isinstance(layout, QFormLayout)
-        for mode in range(SLIDERS):
-            layout.setRowVisible(mode, mode < self._modes)
+        self._modes = min(SLIDERS, len(shares))
+        show_rows(self._form, {slider: mode < self._modes for mode, slider in enumerate(self.sliders)})
         self._zero()
         self.animated.offer({mode: f"PC{mode + 1}" for mode in range(self._modes)})
 
@@ -105,6 +111,12 @@ class ModesPage(Page):
         self._zero()
         self.shoot()
 
+    def _save_scree(self) -> None:
+        assert self.studying.atlas is not None
+        shares = 100 * self.studying.atlas.shares[:BARS]
+        colours = as_colours(LINE_COLOURS[0]).repeat(len(shares), axis=0) / 255
+        self.context.save_plot("modes", *SCREE_TITLES, Bars(np.arange(len(shares) + 1) + 0.5, shares, colours))
+
     def _save_shape(self) -> None:
         atlas, deviations = self.studying.atlas, self.deviations
         assert atlas is not None
@@ -118,7 +130,7 @@ class ModesPage(Page):
         viewport = self.context.dialogs.window.findChild(Viewport)
         assert opened is not None
         atlas, template, document = opened.atlas, opened.template, self.store.document
-        exhibit = Exhibit(owner=OWNER, title="", item=template)
+        exhibit = over_ghost(OWNER, template, template)
         if not document.find_shown(template.key):
             document = document.exhibiting(exhibit).fitted()
         kinds = kinds_of(pictures.writable_animations())

@@ -22,6 +22,13 @@ class Page(QWidget):
         if stretch is None:
             self.column.addStretch()
 
+    def needs(self, document: Document) -> str | None:
+        """Why its tab cannot be turned to."""
+        return None
+
+    def entered(self) -> None:
+        """The user turned to this tab."""
+
     def needs_study(self, _: Document) -> str | None:
         return None if self.studying.opened else "Run a batch or an atlas first, or open its results."
 

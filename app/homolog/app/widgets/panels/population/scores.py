@@ -1,22 +1,29 @@
 """A scatter plot of an atlas's scores, coloured by the user's own table."""
 
 import html
+from itertools import compress
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import Qt
 
+from homolog.app.scene.annotations import shortened
+from homolog.app.state.document import Document
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, form, label, row, tooltip
+from homolog.app.widgets.controls import Choice, form, label, row, say, tooltip
+from homolog.app.widgets.dialogs import PLOT_KINDS, TABLE_KINDS
 from homolog.app.widgets.panels.population.fits import describe
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.plot import styled_plot
 from homolog.app.widgets.theme import theme_for
-from homolog.engine.populations.report.score_plot import colour_by, save_score_plot, score_axes
+from homolog.engine.populations.report.score_plot import MOST_NAMES, colour_by, save_score_plot, score_axes
+from homolog.engine.populations.specimen import Specimen
 from homolog.engine.populations.traits import Trait
 
 HINT = "Each dot is a specimen, and near dots have like shapes. Click one to see it."
 LONGEST_GROUP = 28
+SYMBOLS = {"t1": "\N{BLACK UP-POINTING TRIANGLE}&nbsp;flagged", "s": "\N{BLACK SQUARE}&nbsp;added"}
 
 
 class ScoresPage(Page):
@@ -24,6 +31,7 @@ class ScoresPage(Page):
         super().__init__(context)
         self._declare_actions()
         self.plot: Any = None
+        self.names: list[Any] = []
         self.across, self.up = (Choice({}, f"What the {side} axis shows") for side in ("horizontal", "vertical"))
         self.colour = Choice({}, "A column of your own table of specimens")
         self.key = label()
@@ -40,15 +48,18 @@ class ScoresPage(Page):
         self.studying.chose.connect(self._draw)
         self.store.watch(lambda document: document.dark, lambda _: self._draw())
 
+    def needs(self, document: Document) -> str | None:
+        return self.needs_atlas(document)
+
     def _declare_actions(self) -> None:
         self.context.actions.add(
             Action(
                 "population.traits",
-                "Colour the scores by a table…",
-                "Open a CSV with a row for each specimen: one column of names, and others such as species or age",
+                "Open your table of specimens…",
+                "Open a table with a row for each specimen: one column of names, and others such as species or age",
                 self._ask_for_traits,
                 MENU,
-                blocked=self.needs_atlas,
+                blocked=self.needs_study,
             ),
             Action(
                 "export.score_plot",
@@ -102,30 +113,58 @@ class ScoresPage(Page):
         dark = self.store.document.dark
         styled_plot(x_title, y_title, dark, self.plot)
         colours, key = colour_by(self._trait, len(atlas.names))
-        self.dots.setData(x, y, brush=colours, pen=theme_for(dark).base, data=list(atlas.names))
-        rows = [atlas.names.index(chosen.name)] if chosen and chosen.name in atlas.names else []
+        specimens = self._specimens()
+        flags = [each.flags if each else () for each in specimens]
+        added = bool(self.studying.opened and self.studying.opened.host)
+        symbols = ["t1" if own else "s" if added and each else "o" for each, own in zip(specimens, flags, strict=True)]
+        tips = [", ".join([name, *own]) for name, own in zip(atlas.names, flags, strict=True)]
+        self.dots.setData(x, y, brush=colours, pen=theme_for(dark).base, symbol=symbols, data=tips)
+        named = [len(tips) <= MOST_NAMES or symbol != "o" for symbol in symbols]
+        self._write_names([*zip(tips, x, y, flags, strict=True)], named)
+        rows = [specimens.index(chosen)] if chosen and chosen in specimens else []
         self.ring.setData(x[rows], y[rows], pen={"color": theme_for(dark).text, "width": 2})
         self.plot.setAspectLocked("Size" not in (x_title, y_title))
-        self.plot.autoRange(padding=0.08)
+        self.plot.autoRange(padding=0.15, items=[self.dots])
         entries = (
             f'<span style="color: {colour}">\N{BLACK CIRCLE}</span>&nbsp;{html.escape(text[:LONGEST_GROUP])}'
             for text, colour in key
         )
-        self.key.setText("&nbsp;&nbsp; ".join(entries))
-        self.key.setHidden(not key)
+        marks = [words for symbol, words in SYMBOLS.items() if symbol in symbols]
+        say(self.key, "&nbsp;&nbsp; ".join([*entries, *marks]))
         self.details.setText(describe(chosen) if chosen else HINT)
 
+    def _specimens(self) -> list[Specimen | None]:
+        """For each dot. Those of an atlas that this study only adds to are not at hand."""
+        opened = self.studying.opened
+        assert opened is not None
+        assert opened.atlas is not None
+        return [*[None] * (len(opened.atlas.names) - len(opened.study.fitted)), *opened.study.fitted]
+
+    def _write_names(self, dots: list[tuple[str, float, float, tuple[str, ...]]], named: list[bool]) -> None:
+        from pyqtgraph import TextItem
+
+        theme, middle = theme_for(self.store.document.dark), np.mean([x for _, x, _, _ in dots])
+        for name in self.names:
+            self.plot.removeItem(name)
+        self.names = []
+        for text, x, y, flags in list(compress(dots, named))[:MOST_NAMES]:
+            name = TextItem(
+                shortened(text, LONGEST_GROUP), theme.warning if flags else theme.muted, anchor=(int(x > middle), 1)
+            )
+            name.setFont(self.plot.getAxis("left").style["tickFont"])
+            name.setPos(x, y)
+            self.plot.addItem(name, ignoreBounds=True)
+            self.names.append(name)
+
     def _clicked(self, _: object, spots: Any, *__: object) -> None:
-        assert self.studying.opened is not None
-        self.studying.choose(self.studying.opened.study.fitted[spots[0].index()])
+        self.studying.choose(self._specimens()[spots[0].index()])
 
     def _ask_for_traits(self) -> None:
-        if path := self.context.dialogs.open_file("Open a table of specimens", {"Tables": [".csv", ".tsv", ".txt"]}):
+        if path := self.context.dialogs.open_file("Open a table of specimens", TABLE_KINDS):
             self.studying.load_traits(path)
 
     def _export(self) -> None:
         atlas, trait = self.studying.atlas, self._trait
         axes = self.across.currentIndex(), self.up.currentIndex()
-        kinds = {"PNG": [".png"], "PDF": [".pdf"], "SVG": [".svg"]}
-        if atlas and (path := self.context.dialogs.save_file("Save the plot", "scores", kinds)):
+        if atlas and (path := self.context.dialogs.save_file("Save the plot", "scores", PLOT_KINDS)):
             self.context.workspace.exporting.write(path, lambda _: save_score_plot(path, atlas, trait, axes))

@@ -7,19 +7,26 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from homolog.app.jobs.registering import effective_settings
-from homolog.app.jobs.studying import RUN, Request
+from homolog.app.jobs.reviewing import WRITE
+from homolog.app.jobs.study_runs import Request
+from homolog.app.jobs.studying import RUN
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, explained, form, label, row, say
+from homolog.app.widgets.controls import Choice, explained, form, label, row, say, show_rows
+from homolog.app.widgets.dialogs import Button
+from homolog.app.widgets.fold import Fold
+from homolog.app.widgets.panels.population.extras import Extras, typed_path
 from homolog.app.widgets.panels.population.page import MENU, Page
 from homolog.app.widgets.panels.register import PRESETS
-from homolog.engine.populations.study import StudyKind
+from homolog.engine.errors import InputError
+from homolog.engine.populations.study import Study, StudyKind
 
 EXPLANATIONS: dict[StudyKind, str] = {
     "atlas": "Finds the specimens' mean shape and fits it to each, for scores and modes of variation.",
     "batch": "Fits the template to each specimen and carries its landmarks over.",
+    "project": "Places new specimens in the atlas that is open, which stays as it is.",
 }
 RESUMING = "Run again, it redoes only what is missing or has changed."
 TYPICAL = "The most typical specimen"
@@ -34,18 +41,14 @@ class SetupPage(Page):
         self.output = explained(QLineEdit(), "The folder to write; that of an earlier run is resumed")
         self._declare_actions()
         actions = context.actions
-        self.method = Choice(
-            {"atlas": "Atlas", "batch": "Batch"}, "A batch uses your template; an atlas finds the mean"
-        )
+        methods = {"atlas": "Atlas", "batch": "Batch", "project": "Add to the open atlas"}
+        self.method = Choice(methods, "A batch uses your template; an atlas finds the mean")
         self.template = Choice({}, "An open shape, with its landmarks. An atlas starts from it and keeps its mesh.")
         self.template.setPlaceholderText("Open a shape first")
         self.preset = Choice(PRESETS, "Speed against detail. The Register panel's advanced settings apply here too.")
-        self.mirror = explained(QCheckBox("Mirror where that fits better"), "For lefts and rights in one folder")
-        self.snap = explained(
-            QCheckBox("Snap landmarks to the surface"), "Otherwise they stay where the warp puts them"
-        )
-        tip = "Every visible shape with landmarks is a template too, and each landmark is the median of their estimates"
-        self.several = explained(QCheckBox("Median of all visible templates"), tip)
+        self.mirror = explained(QCheckBox("Mirror if that fits better"), "For lefts and rights in one folder")
+        self.extras = Extras(context)
+        self.more = Fold(self.store, self.extras, "More", "Calibration, parts, segmentations and snapping")
         self.start = actions.button("population.run", "Run", primary=True)
         self.stop = actions.button("population.stop", "Stop", primary=True)
         self.status = label(role="muted")
@@ -57,7 +60,8 @@ class SetupPage(Page):
             "Results": row(self.output, actions.tool_button("population.output"), stretch=self.output),
         }
         buttons = row(self.start, self.stop, actions.button("population.open", "Open results…"))
-        self.add(form(rows), self.mirror, self.snap, self.several, buttons, self.status)
+        self._form = form(rows)
+        self.add(self._form, row(self.mirror, self.more, stretch=self.mirror), self.extras, buttons, self.status)
         self._ticker = QTimer(self, interval=250, timerType=Qt.TimerType.CoarseTimer)
         self._ticker.timeout.connect(self._follow)
         self.method.chosen.connect(self._set_kind)
@@ -109,13 +113,17 @@ class SetupPage(Page):
 
     @property
     def _specimens(self) -> Path | None:
-        return Path(self.folder.text().strip()).expanduser().absolute() if self.folder.text().strip() else None
+        return typed_path(self.folder)
 
     @property
     def _output(self) -> Path | None:
-        if self.output.text().strip():
-            return Path(self.output.text().strip()).expanduser().absolute()
-        return self._specimens and self._specimens.parent / f"{self._specimens.name}-{self._kind}"
+        specimens = self._specimens
+        return typed_path(self.output) or (specimens and specimens.parent / f"{specimens.name}-{self._kind}")
+
+    @property
+    def _host(self) -> Study | None:
+        opened = self.studying.opened
+        return (opened.study if opened.study.has_modes else opened.host) if opened else None
 
     def _first(self, document: Document) -> Item | None:
         chosen = document.find(self._template_key)
@@ -125,18 +133,21 @@ class SetupPage(Page):
 
     def _others(self, document: Document) -> list[Item]:
         first = self._first(document)
-        if self._kind == "atlas" or not (first and first.landmarks):
+        if self._kind != "batch" or not (first and first.landmarks):
             return []
         return [
             item for item in document.items if item is not first and item.visible and item.landmarks and not item.fit
         ]
 
     def _busy(self, _: Document) -> str | None:
-        return "A study is running." if self.context.workspace.pool.find(RUN) else None
+        find = self.context.workspace.pool.find
+        return "A study is running." if find(RUN) else "The landmarks are being saved." if find(WRITE) else None
 
     def _unready(self, document: Document) -> str | None:
         if not self._specimens:
             return "Choose a folder of specimens first."
+        if self._kind == "project" and self._host is None:
+            return "Open the results of an atlas first."
         lacking = self._kind == "batch" and not document.items
         return self._busy(document) or ("Open the template first, and its landmarks." if lacking else None)
 
@@ -149,10 +160,25 @@ class SetupPage(Page):
         document, specimens, output = self.store.document, self._specimens, self._output
         assert specimens is not None
         assert output is not None
-        templates = (*filter(None, [self._first(document)]), *(self._others(document) * self.several.isChecked()))
-        snap = self.snap.isEnabled() and self.snap.isChecked()
-        settings = replace(effective_settings(document), mirror="auto" if self.mirror.isChecked() else "never")
-        self.studying.run(Request(self._kind, specimens, output, templates, settings, snap))
+        try:
+            options = self.extras.options()
+        except InputError as error:
+            self.store.notify(str(error), "error")
+            return
+        request = Request(
+            kind=self._kind,
+            specimens=specimens,
+            output=output,
+            templates=(
+                *filter(None, [self._first(document)]),
+                *self._others(document) * self.extras.several.isChecked(),
+            ),
+            settings=replace(effective_settings(document), mirror="auto" if self.mirror.isChecked() else "never"),
+            options=options,
+            calibration=typed_path(self.extras.by_hand),
+            host=self._host if self._kind == "project" else None,
+        )
+        self.studying.run(request, lambda text: self.context.dialogs.ask(text, Button.Yes | Button.No) == Button.Yes)
 
     def _open(self) -> None:
         if folder := self.context.dialogs.open_folder("Open the results of a batch or an atlas"):
@@ -176,8 +202,11 @@ class SetupPage(Page):
         first, typical = self._first(document), {None: TYPICAL} if self._kind == "atlas" else {}
         self.template.offer({**typical, **{item.key: item.name for item in document.items}})
         self.template.display(first and first.key)
-        self.snap.setEnabled(bool(first and first.landmarks))
-        self.several.setEnabled(bool(self._others(document)))
+        own = self._kind != "project"
+        show_rows(self._form, {self.template: own, self.preset: own})
+        self.mirror.setEnabled(own)
+        self.extras.snap.setEnabled(bool(first and first.landmarks))
+        self.extras.several.setEnabled(bool(self._others(document)))
         self._follow()
 
     def _follow(self) -> None:

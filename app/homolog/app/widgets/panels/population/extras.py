@@ -1,0 +1,59 @@
+"""A study's choices that most users never need."""
+
+import math
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
+
+from homolog.app.widgets.context import Context
+from homolog.app.widgets.controls import Choice, explained, form, row, typed_number
+from homolog.engine.errors import InputError
+from homolog.engine.populations.settings import StudyOptions
+
+SUBJECTS = {None: "Each file", True: "Each folder, in parts", False: "Each file, despite its name"}
+
+
+def typed_path(field: QLineEdit) -> Path | None:
+    return Path(field.text().strip()).expanduser().absolute() if field.text().strip() else None
+
+
+class Extras(QWidget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._dialogs = context.dialogs
+        tip = (
+            "A folder of landmarks that you placed on a few of the specimens, named like them. They calibrate the rest."
+        )
+        self.by_hand = explained(QLineEdit(placeholderText="A folder of landmarks"), tip)
+        browse = explained(QToolButton(), "Choose the folder")
+        browse.setText("…")
+        browse.clicked.connect(self._browse)
+        tip = (
+            "With parts, a folder or a segmentation is one specimen. Otherwise files that look like parts are refused."
+        )
+        self.subjects = Choice(SUBJECTS, tip)
+        self.labels = explained(QLineEdit(), "For segmentations: the numbers or names of the segments, between commas")
+        self.threshold = explained(QLineEdit(), "For grey-level scans: the least brightness of the shape")
+        self.snap = explained(QCheckBox("Snap landmarks to the surface"), "Or they stay where the warp puts them")
+        tip = "Every other visible shape with landmarks calibrates the template's, at the cost of one fit"
+        self.several = explained(QCheckBox("Calibrate on all visible shapes"), tip)
+        rows = {"By hand": row(self.by_hand, browse, stretch=self.by_hand), "Specimen": self.subjects}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (form({**rows, "Segments": self.labels, "Threshold": self.threshold}), self.snap, self.several):
+            layout.addWidget(part)
+
+    def options(self) -> StudyOptions:
+        text = self.threshold.text().strip()
+        if text and math.isnan(typed_number(text)):
+            raise InputError(f"Threshold: {text!r} is not a number.")
+        return StudyOptions(
+            snap=self.snap.isEnabled() and self.snap.isChecked(),
+            parts=self.subjects.value,
+            labels=tuple(filter(None, map(str.strip, self.labels.text().split(",")))),
+            threshold=typed_number(text) if text else None,
+        )
+
+    def _browse(self) -> None:
+        if folder := self._dialogs.open_folder("The landmarks that were placed by hand"):
+            self.by_hand.setText(str(folder))
