@@ -17,7 +17,12 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ELSEWHERE = re.compile(r"bootstrap\.sh|pip install|python -m recipes|tests/benchmarks|dask")
 """Blocks that set up the machine, take hours or need a cluster. The first two and dask have tests of their own."""
-BRIEFLY = {"example": ["--count", "4"], "train": ["--steps", "5", "--copies", "0"]}
+BRIEFLY = {
+    "example": ["--count", "4"],
+    "train": ["--steps", "5", "--copies", "0"],
+    "regress": ["--preset", "fast", "--iterations", "6"],
+    "transport": ["--preset", "fast", "--iterations", "6"],
+}
 
 
 def examples(page):

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from homolog.engine.shapes.axes import PrincipalAxes, principal_axes
     from homolog.engine.shapes.landmarks import Landmarks
     from homolog.engine.shapes.shape import Shape
+    from homolog.engine.shapes.subject import Subject
     from homolog.engine.signatures.encoding import signature
     from homolog.engine.signatures.library import Library
     from homolog.engine.signatures.poses import rerank
@@ -85,6 +86,7 @@ _HOMES = {
     "shapes.axes": ("PrincipalAxes", "principal_axes"),
     "shapes.landmarks": ("Landmarks",),
     "shapes.shape": ("Shape",),
+    "shapes.subject": ("Subject",),
     "signatures.encoding": ("signature",),
     "signatures.library": ("Library",),
     "signatures.poses": ("rerank",),
@@ -119,6 +121,7 @@ __all__ = [
     "Similarity",
     "Statistics",
     "Study",
+    "Subject",
     "Template",
     "Transport",
     "Warp",
