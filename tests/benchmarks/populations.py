@@ -1,174 +1,204 @@
-"""Accuracy, time and memory of batches and atlases.
+"""Accuracy and time of batches, atlases and statistics.
 
-    python tests/benchmarks/populations.py [skulls] [teeth] [cropping] [starts] [modes] [scaling] [--keep FOLDER]
+    python tests/benchmarks/populations.py SETS [PART ...] [--keep FOLDER] [--workers N]
 
-Each study is run by the command line in a new process, start-up included, with default settings unless said.
-The skulls and the teeth are read from ../shared, and are skipped without it.
+SETS is the folder of public data, with mice, molars, hippocampus_labels, complexes and bones. Each study is run by the
+command line in a new process, start-up included, with default settings unless said.
 """
 
 import argparse
+import csv
+import json
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import psutil
-from scipy.linalg import subspace_angles
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import spearmanr
 
-from homolog.engine.alignment import Similarity, fit_similarities
-from homolog.engine.formats import load, load_landmarks, read_table, save
-from homolog.engine.populations.study import Study
-from homolog.engine.populations.synthetic import make_population
-from homolog.engine.registration import Warp, align
-from homolog.engine.shapes.axes import principal_axes
-from homolog.engine.shapes.proximity import distances_to
-from homolog.engine.shapes.shape import Shape
+from homolog.engine import Review, Study, load, load_landmarks
+from homolog.engine.formats import write_csv
+from homolog.engine.populations.analysis.procrustes import Sample, superimpose
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-SKULLS = "129S1_SVIMJ", "129X1_SVJ", "B6129PF1", "B6C3F1", "WSB"
-CROP = 0.05
+TEMPLATE = "C57BL6_J"
+DRAWS = 3
 
 
-def run(*arguments, output):
-    """The study, after printing its time and the peak memory of its first process and of its largest worker."""
-    command = [sys.executable, "-c", "from homolog.app.cli.main import main; main()", *arguments, "-o", output]
-    began, peaks, used = time.perf_counter(), {}, {}
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as first:
-        while first.poll() is None:
-            with suppress(psutil.Error):
-                for process in (first, *first.children()):
-                    peaks[process.pid] = max(peaks.get(process.pid, 0), process.memory_info().rss / 1e6)
-                    used[process.pid] = sum(process.cpu_times()[:2])
-            time.sleep(0.1)
-    assert first.returncode == 0, command
-    study = Study.load(output)
+def homolog(*arguments):
+    """What the command says, after printing its time."""
+    command = [sys.executable, "-c", "from homolog.app.cli.main import main; main()", *map(str, arguments), "--json"]
+    began = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - began[1]
+    print(f"{arguments[0]}: {time.perf_counter() - began[0]:.1f} s, {used:.0f} s of CPU", flush=True)
+    return json.loads(done.stdout)
+
+
+def study(name, *arguments):
+    said = homolog(*arguments, "-o", WORK / name, *WORKERS)
+    print(f"  {name}:", {key: said.get(key) for key in ("fitted", "reused", "failed", "mirrored", "landmarks")})
     print(
-        f"{output.name}: {len(study.fitted)} fitted in {time.perf_counter() - began:.1f} s, "
-        f"{sum(used.values()):.0f} s of CPU; {peaks.pop(first.pid):.0f} MB, "
-        f"worker {max(peaks.values(), default=0):.0f} MB"
+        "  flagged:",
+        {row["name"]: row["error"] or row["flags"] for row in said["specimens"] if row["error"] or row["flags"]},
     )
-    return study
+    return Study.load(WORK / name)
 
 
-def superimposed(points, onto):
-    [matrix] = fit_similarities(points[None], onto[None], np.ones((1, len(points))), np.ones(1), True)
-    return Similarity(matrix).apply(points)
-
-
-def procrustes_variance(configurations):
-    mean = configurations[0]
-    for _ in range(5):
-        aligned = np.array([superimposed(points, mean) for points in configurations])
-        mean = aligned.mean(axis=0)
-    return aligned.var(axis=0, ddof=1).sum(axis=1).mean()
-
-
-def skulls(work):
-    meshes, files = ([DATA / "skulls" / f"{name}{suffix}" for name in SKULLS] for suffix in (".ply", ".mrk.json"))
-    published = [load_landmarks(file, on=load(mesh)).points for mesh, file in zip(meshes, files, strict=True)]
-    run("batch", meshes[0], *meshes[1:4], "--landmarks", files[0], output=work / "skulls")
-    study = run("batch", meshes[0], *meshes[1:], "--landmarks", files[0], output=work / "skulls")
-    carried = [load_landmarks(work / "skulls" / name / "landmarks.csv").points for name in SKULLS[1:]]
-    for specimen, mesh, points, truth in zip(study.specimens, meshes[1:], carried, published[1:], strict=True):
-        back = work / f"back-from-{specimen.name}"
-        run("batch", mesh, meshes[0], output=back)
-        returned = Warp.load(back / SKULLS[0] / "warp.npz").apply(points)
-        error, trip = (np.linalg.norm(a - b, axis=1) for a, b in ((points, truth), (returned, published[0])))
-        print(
-            f"  error {error.mean():.3f} mm in {specimen.seconds:.1f} s; back {trip.mean():.3f}, worst {trip.max():.3f}"
-        )
-    variances = procrustes_variance(carried), procrustes_variance(published[1:])
-    print("Procrustes variance of a landmark, mm^2: carried {:.4f}, published {:.4f}".format(*variances))
-
-
-def upwards(shape):
-    """The axis of least variance, pointing away from the rim."""
-    axes, rim = principal_axes(shape), shape.vertices[shape.edges.ends[shape.edges.triangle_counts == 1].ravel()]
-    return axes.axes[2] * np.sign((axes.centroid - rim.mean(axis=0)) @ axes.axes[2])
-
-
-def teeth(work):
-    study = run("atlas", DATA / "teeth", output=work / "teeth")
-    up = upwards(study.load_template())
-    for specimen in study.specimens:
-        turned = Warp.load(study.folder / specimen.name / "warp.npz").alignment.apply_to_vectors(up) / specimen.scale
-        tilt = np.degrees(np.arccos(np.clip(turned @ upwards(load(specimen.file)), -1, 1)))
-        print(f"  {specimen.name}: {specimen.relative_distance:.3%}, tilted {tilt:.0f} degrees", *specimen.flags)
-
-
-def cropped(shape):
-    """With the rim higher all round, by a share of the crown's height."""
-    rim = Shape.from_arrays(shape.vertices, segments=shape.edges.ends[shape.edges.triangle_counts == 1])
-    kept = distances_to(shape.vertices[shape.triangles].mean(axis=1), rim) > CROP * np.ptp(
-        shape.vertices @ upwards(shape)
+def score_landmarks(done, truth, leaving_out, unit=lambda _: 1):
+    review, rows = Review.of(done), []
+    for specimen in (each for each in done.fitted if each.name not in leaving_out):
+        marks, scale = review.landmarks(specimen.name), unit(specimen)
+        errors = np.linalg.norm(marks.rows()[1] - truth(specimen.name), axis=1)
+        rows.append(np.array([errors, marks.uncertainties]) * scale)
+    errors, uncertainties = (each := np.hstack(rows))[:, np.isfinite(each[0])]
+    print(
+        f"  {len(rows)} specimens: mean {errors.mean():.3f}, RMSE {np.sqrt((errors**2).mean()):.3f}; "
+        f"uncertainty {uncertainties.mean():.3f}, rho {spearmanr(errors, uncertainties)[0]:.2f}; "
+        f"median specimen {np.median([np.nanmean(row[0]) for row in rows]):.3f}"
     )
-    return Shape.from_arrays(shape.vertices, shape.triangles[kept])
 
 
-def cropping(work):
-    """Cropped copies join the atlas, so that no part of their movement falls outside its modes."""
-    chosen = sorted((DATA / "teeth").iterdir())[::3]
-    for path in chosen:
-        save(cropped(load(path)), work / "crops" / f"{path.stem}-cropped.ply")
-    atlas = run("atlas", DATA / "teeth", work / "crops", output=work / "cropping").load_atlas()
-    for label, scores in (("all modes", atlas.scores), ("first three", atlas.scores[:, :3])):
-        distances, spread = squareform(pdist(scores)), np.median(pdist(scores[:10]))
-        moves = [distances[atlas.names.index(path.stem), 10 + row] / spread for row, path in enumerate(chosen)]
-        print(f"  {label}: moves, over the median distance between teeth:", np.round(moves, 2))
+def calibrated(name, line, first, count, file_of, truth, unit=lambda _: 1):
+    """The landmarks from one specimen, and then from `count` in all, of which the others are drawn at random."""
+    done = study(name, *line)
+    score_landmarks(done, truth, [first], unit)
+    for seed in range(DRAWS):
+        others = [each.name for each in done.fitted if each.name != first]
+        chosen = np.random.default_rng(seed).permutation(others)[: count - 1].tolist()
+        options = [word for each in chosen for word in ("--calibrate", file_of(each))]
+        score_landmarks(study(name, *line, *options), truth, [first, *chosen], unit)
+    return done
 
 
-def surface_gap(a, b):
-    a = a.moved_to(align(a, b).apply(a.original.vertices))
-    return np.concatenate([distances_to(a.vertices, b), distances_to(b.vertices, a)]).mean() / b.size
+def agreement(a, b):
+    return np.corrcoef(pdist(a), pdist(b))[0, 1]
 
 
-def starts(work):
-    chosen = sorted((DATA / "teeth").iterdir())[::4]
-    studies = [run("atlas", DATA / "teeth", "--template", path, output=work / f"from-{path.stem}") for path in chosen]
-    one_side = [all("other side" not in study.specimens[row].flags for study in studies) for row in range(10)]
-    for (first, a), (second, b) in combinations(zip(chosen, studies, strict=True), 2):
-        before, after = surface_gap(load(first), load(second)), surface_gap(a.load_template(), b.load_template())
-        print(f"  {first.stem} and {second.stem}: {before:.2%} apart, and their templates {after:.2%}")
-        scores = a.load_atlas().scores, b.load_atlas().scores
-        for label, rows in (("all", slice(None)), (f"the {sum(one_side)} not flagged as the other side", one_side)):
-            print(
-                f"    score distances of {label}: r = {np.corrcoef([pdist(each[rows]) for each in scores])[0, 1]:.3f}"
-            )
+def skull_file(name):
+    return SETS / "mice" / f"{name}.mrk.json"
 
 
-def fish(work, count, *options):
-    made = work / f"fish-{count}"
-    make_population(made, count)
-    scores = (
-        run("atlas", made / "shapes", *options, output=work / f"atlas-{count}{''.join(options)}").load_atlas().scores
+def skull_truth(name):
+    return load_landmarks(skull_file(name), on=load(SETS / "mice" / f"{name}.ply")).points
+
+
+def other_skulls():
+    return sorted(path for path in (SETS / "mice").glob("*.ply") if path.stem != TEMPLATE)
+
+
+def against_experts(done):
+    atlas = done.load_atlas()
+    experts = np.array([skull_truth(name) for name in atlas.names])
+    everything = np.ones(experts.shape[1]), np.ones(experts.shape[:2], bool), np.ones(len(experts), bool)
+    aligned = superimpose(Sample(experts, *everything), experts[0]).reshape(len(experts), -1)
+    print(f"  scores against the experts' landmarks: r = {agreement(atlas.scores, aligned):.3f}")
+
+
+def skull_batch(name, skulls):
+    line = "batch", SETS / "mice" / f"{TEMPLATE}.ply", *skulls, "--landmarks", skull_file(TEMPLATE)
+    against_experts(calibrated(name, line, TEMPLATE, 7, skull_file, skull_truth))
+
+
+def skulls16():
+    skull_batch("skulls16", other_skulls()[::2])
+
+
+def skulls31():
+    skull_batch("skulls31", other_skulls())
+
+
+def skull_atlas():
+    skulls = SETS / "mice" / f"{TEMPLATE}.ply", *other_skulls()[1::3][:9]
+    done = study("skull-atlas", "atlas", *skulls, "--landmarks", skull_file(TEMPLATE))
+    score_landmarks(done, skull_truth, [TEMPLATE])
+    against_experts(done)
+
+
+def stability(preset="fast"):
+    skulls = other_skulls()[1::2][:11]
+    ten, more = (
+        study(f"{preset}-{n}", "atlas", *skulls[:n], "--preset", preset).load_atlas().scores[:10] for n in (10, 11)
     )
-    truth = np.array([row[2:6] for row in read_table(made / "specimens.csv").rows], float)
-    print("  canonical correlations:", np.cos(subspace_angles(scores[:, :4], truth - truth.mean(axis=0))).round(4))
+    print(f"  distances among ten skulls, with and without an eleventh: r = {agreement(ten, more):.4f}")
 
 
-def modes(work):
-    fish(work, 20)
+def stability_default():
+    stability("default")
 
 
-def scaling(work):
-    for count in (10, 100):
-        fish(work, count, "--preset", "fast", "--rounds", "1")
+def molars():
+    teeth, folder = sorted((SETS / "molars").glob("*.off")), SETS / "molars" / "landmarks"
+
+    def file_of(name):
+        return folder / f"{name}.csv"
+
+    def percent(specimen):
+        return 100 / np.linalg.norm(np.ptp(load(specimen.file).bounds, axis=0))
+
+    line = "atlas", *teeth, "--landmarks", file_of(teeth[0].stem)
+    done = calibrated(
+        "molars", line, teeth[0].stem, 20, file_of, lambda name: load_landmarks(file_of(name)).points, percent
+    )
+    atlas = done.load_atlas()
+    with (SETS / "molars" / "taxa.csv").open() as file:
+        taxa = {row["name"]: row["genus"] for row in csv.DictReader(file)}
+    genera = np.array([taxa.get(name, "NA") for name in atlas.names])
+    known = np.flatnonzero((genera != "NA") & ((genera[:, None] == genera).sum(axis=1) > 1))
+    with (done.folder / "distances.csv").open() as file:
+        kernel = np.array([row[1:] for row in [*csv.reader(file)][1:]], float)
+    for title, distances in (("scores", squareform(pdist(atlas.scores))), ("distances.csv", kernel)):
+        nearest = known[(distances + np.diag([np.inf] * len(genera)))[np.ix_(known, known)].argmin(axis=1)]
+        right = (genera[nearest] == genera[known]).mean()
+        print(f"  nearest neighbour's genus by {title}: {right:.1%} of {len(known)}")
+    sides = np.array([each.mirrored for each in done.fitted], float)
+    print("  correlation of side with the first components:", np.corrcoef(sides, atlas.scores[:, :6].T)[0, 1:].round(2))
+
+
+def label_maps():
+    study("label-maps", "atlas", SETS / "hippocampus_labels", "--label", "all")
+
+
+def complexes():
+    for person in "1234":
+        (WORK / "people" / person).mkdir(parents=True, exist_ok=True)
+        for part in ("amygdala", "hippo"):
+            shutil.copy(SETS / "complexes" / f"{part}{person}.vtk", WORK / "people" / person / f"{part}.vtk")
+    done = study("complexes", "atlas", WORK / "people", "--parts")
+    print("  mean distances:", [round(each.mean_distance, 3) for each in done.fitted])
+
+
+def permutations():
+    """On a hundred of the example's fish, whose fits are brief and not timed."""
+    homolog("example", WORK / "fish", "--count", 100, "--force")
+    brief = "--preset", "fast", "--iterations", 12, "--align", "similarity", "--mirror", "never", "--overlap", "whole"
+    done = study("fish-batch", "batch", WORK / "fish" / "template.ply", WORK / "fish" / "shapes", *brief)
+    write_csv(WORK / "groups.csv", ["name", "group"], [[each.name, "ab"[k % 2]] for k, each in enumerate(done.fitted)])
+    said = homolog(
+        "stats", done.folder, "--traits", WORK / "groups.csv", "--model", "group", "-o", WORK / "stats", "--force"
+    )
+    print(f"  {said['permutations']} permutations of {said['specimens']} specimens")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (skulls, teeth, cropping, starts, modes, scaling)}
+    parts = skulls16, skulls31, skull_atlas, stability, stability_default, molars, label_maps, complexes, permutations
+    parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--keep", type=Path, help="where to keep the results; those already there are reused")
+    parser.add_argument("sets", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--keep", type=Path, help="where to keep the results; fits that are already there are reused")
+    parser.add_argument("--workers", type=int)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        SETS, WORK, WORKERS = (
+            given.sets,
+            given.keep or Path(scratch),
+            ["--workers", given.workers] * bool(given.workers),
+        )
         for name in given.parts:
-            if DATA.is_dir() or name in ("modes", "scaling"):
-                parts[name](given.keep or Path(scratch))
-            else:
-                print(f"{name}: skipped, as {DATA} is missing")
+            parts[name]()

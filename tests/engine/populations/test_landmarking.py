@@ -107,8 +107,10 @@ def test_a_review_updates_the_tables_improves_the_others_and_can_be_undone(lab, 
     assert np.array_equal(review.landmarks("s1").points, untouched.points)
     review.recalibrate()
     assert first_error(lab, shapes, "s2") < 0.8 * before
-    save(relative(0, 0.04), lab / "in" / "s0.ply")
-    assert Review.of(batch(lab)).queue()[0][:4] == ("s0", "a", 0, "doubtful")
+    (lab / "in" / "s0.ply").rename(lab / "in" / "renamed.ply")
+    assert Review.of(batch(lab)).landmarks("renamed").statuses[:2] == ("corrected", "corrected")
+    save(relative(0, 0.04), lab / "in" / "renamed.ply")
+    assert Review.of(batch(lab)).queue()[0][:4] == ("renamed", "a", 0, "doubtful")
     with pytest.raises(InputError, match="three numbers"):
         review.decide("s0", "a", [1, 2])
 

@@ -19,7 +19,7 @@ from homolog.engine.populations.analysis.outliers import flagged
 from homolog.engine.populations.correspondence import Correspondence, Corresponding
 from homolog.engine.populations.fitting import COMPRESSION, Design
 from homolog.engine.populations.landmarking.carrying import Marking, place_landmarks
-from homolog.engine.populations.landmarking.corrections import save_corrections
+from homolog.engine.populations.landmarking.corrections import Corrections, save_corrections
 from homolog.engine.populations.landmarking.edits import current_corrections
 from homolog.engine.populations.landmarking.tables import write_landmarks
 from homolog.engine.populations.modes import Atlas
@@ -86,11 +86,11 @@ def export(
         write_carried_arrays(draft, study, design.template, fits.folders, run.runner, portion(progress, 0.5, 0.5))
         by_hand: list[str] = []
         if marking:
-            corrections = current_corrections(run.earlier)
+            corrections = _corrections(run.earlier, study)
             ways = template, correspondence, fits.folders.__getitem__, run.runner, portion(progress, 0.5, 1)
             placement = publication.placement = place_landmarks(study, marking, corrections, *ways)
             # Read again, in case a table was saved meanwhile.
-            corrections = publication.corrections = current_corrections(run.earlier)
+            corrections = publication.corrections = _corrections(run.earlier, study)
             study = replace(study, specimens=tuple(write_landmarks(draft, placement, corrections, study.specimens)))
             by_hand = [*marking.given]
         elif corrections := current_corrections(run.earlier):
@@ -115,6 +115,13 @@ def _specimens(run: Run, fits: Outcomes) -> tuple[Specimen, ...]:
             for each in run.members
         ]
     )
+
+
+def _corrections(earlier: Study, study: Study) -> Corrections:
+    """They follow a specimen that has been given another name."""
+    corrections, names = current_corrections(earlier), {each.name for each in study.specimens}
+    left = {each.geometry: own for name, own in corrections.items() if name not in names for each in own.values()}
+    return {each.name: left[each.geometry] for each in study.fitted if each.geometry in left} | corrections
 
 
 def _adopt_pending(run: Run, fits: Outcomes, publication: Publication) -> None:

@@ -18,7 +18,7 @@ from homolog.engine.populations.running.tasks import Runner, Shared
 from homolog.engine.populations.running.workers import open_runner
 from homolog.engine.populations.settings import Workers
 from homolog.engine.populations.study import Study
-from homolog.engine.populations.templates import Template
+from homolog.engine.populations.templates import Template, with_shapes
 from homolog.engine.progress import Progress
 from homolog.engine.storage import PathLike, atomic_files
 
@@ -52,7 +52,9 @@ class Run:
         return work_through(sources, key, work_for, lambda name: [places / name], self.runner, progress, message)
 
     def fit(self, design: Design, members: Sequence[Member], progress: Progress, message: str) -> Outcomes:
-        in_use, work = {specimen.name for specimen in self.earlier.specimens}, partial(fit_specimen, Shared(design))
+        # A copy leaves behind what the template has cached, which would travel with every task.
+        work = partial(fit_specimen, Shared(replace(design, template=with_shapes(design.template, replace))))
+        in_use = {specimen.name for specimen in self.earlier.specimens}
 
         def places_for(name: str) -> list[Path]:
             return [self.study.folder / name, *[self.work / PENDING / name] * (name in in_use)]
