@@ -40,6 +40,12 @@ def test_a_study_of_the_first_format_gives_its_settings(register, name):
     assert (used["preset"], used["mirror"], used["overlap"]) == (stored["preset"], stored["mirror"], "whole")
 
 
+def test_a_study_brings_its_other_choices(register):
+    options = {"parts": None, "labels": [], "threshold": None, "rounds": 2, "carry": ["absent"]}
+    Path("homolog-study.json").write_text(json.dumps({"settings": {"preset": "fast"}, "options": options}))
+    assert "no vertex array 'absent'" in register("-o", "out", "--settings", ".").err
+
+
 @pytest.mark.parametrize(
     "text", ["", "[]", "3", '{"settings": 3}', '{"settings": {"preset": "best"}}', '{"settings": {"seed": "x"}}']
 )

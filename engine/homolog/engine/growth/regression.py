@@ -15,12 +15,11 @@ from homolog.engine.growth.geodesic import fit_geodesic
 from homolog.engine.growth.placings import fit_placings, place, scale_of, scaling
 from homolog.engine.growth.results import Regression, Visit
 from homolog.engine.growth.sightings import Sighting, as_subject, sight_all, spread_over
+from homolog.engine.populations.fitting import size_of
 from homolog.engine.populations.settings import Workers
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import RegistrationSettings
-from homolog.engine.shapes.axes import principal_axes
 from homolog.engine.shapes.proximity import distances_to
-from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subject import Subject
 
 _DEFAULTS, _WORKERS = RegistrationSettings(), Workers()
@@ -132,8 +131,8 @@ class _Series:
         visit = Visit(
             name=subject.name,
             time=age,
-            size=_size(found),
-            fitted_size=_size(fitted),
+            size=size_of(found),
+            fitted_size=size_of(fitted),
             mean_distance=float(np.average(distances_to(theirs, fitted), weights=weights + _UNSEEN * self._shares)),
             mirrored=sighting.alignment.mirrored,
             good_fit=report is None or report.good_fit,
@@ -154,7 +153,3 @@ def _checked_times(times: ArrayLike, count: int, unit: str) -> Floats:
 def _pace_notes(clock: Clock) -> list[str]:
     verb, factor = "slows" if clock.slowing > 0 else "speeds up", np.exp(abs(clock.slowing))
     return [f"The change {verb} by a factor of {factor:.3g} from the first visit to the last."] * bool(clock.slowing)
-
-
-def _size(shape: Shape) -> float:
-    return float(np.sqrt(principal_axes(shape).variances.sum()))
