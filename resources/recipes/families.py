@@ -53,7 +53,7 @@ class Families:
             family = 1 + int(random.integers(len(self._creatures)))
             rig, clips = self._creatures[family - 1]
             frames = np.vstack(list(clips.values()))
-            species = _reshaped(rig, random.uniform(0, 0.4), random)
+            species = reshaped(rig, random.uniform(0, 0.4), random)
             identities = _herd(species, random.choice(frames, VIEWS), random.uniform(0.03, 0.2), random)
         elif kind == "beast":
             rig = solids.beast(random)
@@ -85,11 +85,11 @@ def _specimens(template: Shape, random: np.random.Generator) -> list[list[Shape]
 def _herd(species: Rig, poses: Floats, looseness: float, random: np.random.Generator) -> list[list[Shape]]:
     poses = poses + random.normal(size=poses.shape) * looseness * random.random((len(poses), 1, 1)) ** 0.5
     spread = random.uniform(0.08, 0.25)
-    rigs = [_reshaped(species, spread, random) for _ in range(GROUP_IDENTITIES)]
+    rigs = [reshaped(species, spread, random) for _ in range(GROUP_IDENTITIES)]
     return [[rig.posed(pose) for pose in poses] for rig in rigs]
 
 
-def _reshaped(rig: Rig, amount: float, random: np.random.Generator) -> Rig:
+def reshaped(rig: Rig, amount: float, random: np.random.Generator) -> Rig:
     """Other proportions: limbs thicken or thin about their joints, and the whole is stretched."""
     size = surface(rig.vertices, rig.triangles).area ** 0.5
     swelling = (

@@ -8,18 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from homolog.engine.alignment import Pair, SubjectLike
+from homolog.engine.alignment import Pair, SubjectLike, unit_frame
 from homolog.engine.arrays import Floats, Indices, Mask
 from homolog.engine.errors import InputError
 from homolog.engine.registration import Warp
+from homolog.engine.registration.coverage import SEEN
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.mesh import without_normals
 from homolog.engine.shapes.proximity import Proximity
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subject import PART, Part, Subject
-
-SEEN = "seen"
-"""The vertex array that is 1 where a vertex has a counterpart, and so was given values."""
 
 _REACH = 0.03
 """As a share of the target's girth: beyond that and the meshes' spacing, the other shape is no counterpart."""
@@ -77,7 +75,7 @@ def _carry(warp: Warp, pair: Pair, names: Iterable[str] | None, back: bool) -> S
     for ours, theirs in pair.parts:
         sides = _placed(ours, warp), _placed(theirs, None)
         gives, takes = sides[::-1] if back else sides
-        reached, corners, weights = _locate(gives, takes, _REACH / pair.frame.scale)
+        reached, corners, weights = _locate(gives, takes, _REACH / unit_frame(pair.theirs).scale)
         rows = starts[taker.parts.index(takes.part)] + reached
         seen[rows] = 1
         for name in found.keys() & gives.part.shape.original.point_data:

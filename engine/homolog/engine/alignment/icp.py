@@ -1,96 +1,82 @@
-"""Bringing a source into a target's pose: many starts, each refined by trimmed two-way ICP."""
+"""Laying one whole shape on another: many starts, each refined by trimmed two-way ICP."""
 
-from dataclasses import dataclass
+from functools import partial
 from itertools import permutations, product
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from homolog.engine.alignment.similarity import Similarity, fit_similarities
-from homolog.engine.arrays import Floats
+from homolog.engine.alignment.similarity import Similarity, apply_each, fit_similarities
+from homolog.engine.alignment.skin import Skin, deviation
+from homolog.engine.arrays import Floats, Indices, Mask
 from homolog.engine.compiled import run_together
 from homolog.engine.progress import Progress, silent
-from homolog.engine.settings import RegistrationSettings
-from homolog.engine.shapes.axes import PrincipalAxes, principal_axes
-from homolog.engine.shapes.sampling import sample_points
-from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.axes import PrincipalAxes
 
 _KEPT_SHARE = 0.9
-# Points that are matched, points that they are matched to, iterations, and starts kept afterwards.
-_ROUNDS = ((96, 1_000, 8, 8), (256, 2_000, 14, 3), (1_500, 8_000, 14, 1))
-_AS_GIVEN_MARGIN = 1.05
-"""The pose as given wins unless another is this much better: a symmetric shape should not be turned for nothing."""
-_MIRROR_MARGIN = 1.1
-_FAR_BETTER = 1.25
-_CHANGE_OF_POSE = 0.05
+# Points that are matched, points that they are matched to, iterations, and starts of each hand kept afterwards.
+_ROUNDS = ((96, 1_000, 8, 8), (256, 2_000, 12, 3))
+_POLISHING = (1_500, 8_000, 12)
+_DISTINCT = 0.3
+"""In deviations of the source: the mean distance between two placings that are not one."""
 
 
-@dataclass(frozen=True)
-class Alignment:
-    similarity: Similarity
-    mirror_fits_better: bool = False
-
-
-def find_alignment(
-    source: Shape,
-    target: Shape,
-    settings: RegistrationSettings,
-    pairs: tuple[Floats, Floats] | None = None,
-    progress: Progress = silent,
-) -> Alignment:
-    """Align by the paired landmarks where they fix a pose, and otherwise by the shapes."""
-    mode = settings.chosen_align if settings.chosen_align in ("none", "rigid") else "similarity"
-    if mode == "none":
-        middle, flip = source.bounds.mean(axis=0), np.diag([-1.0, 1, 1])
-        return Alignment(Similarity.between(middle, flip, middle) if settings.mirror == "always" else Similarity())
-    if pairs is not None and all(map(_fix_a_pose, pairs)):
-        matrices, misfits = _by_landmarks(*pairs, scaled=mode == "similarity")
-        if mode == "similarity" and source.area and target.area and misfits.min() > _CHANGE_OF_POSE * target.size:
-            # Landmarks that a change of pose has drawn together say little of size; the area hardly changes.
-            start, end, scale = pairs[0].mean(axis=0), pairs[1].mean(axis=0), (target.area / source.area) ** 0.5
-            turns = matrices[:, :3, :3] / np.linalg.norm(matrices[:, :3, :1], axis=1, keepdims=True)
-            matrices = np.array([Similarity.between(start, scale * turn, end).matrix for turn in turns])
-    else:
-        matrices, misfits = _by_shapes(source, target, mode == "similarity", settings.seed, progress)
-    gain = misfits[0] / misfits[1]
-    mirrored = settings.mirror == "always" or (settings.mirror == "auto" and gain > _MIRROR_MARGIN)
-    return Alignment(Similarity(matrices[int(mirrored)]), bool(not mirrored and gain > _FAR_BETTER))
-
-
-def _fix_a_pose(points: Floats) -> bool:
-    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
-    return len(points) >= 3 and bool(spreads[1] > 0.02 * spreads[0])
-
-
-def _by_landmarks(sources: Floats, targets: Floats, scaled: bool) -> tuple[Floats, Floats]:
-    twice = np.stack([sources] * 2), np.stack([targets] * 2)
-    matrices = fit_similarities(*twice, np.ones((2, len(sources))), np.array([1.0, -1.0]), scaled)
-    misfits = np.linalg.norm(_apply(matrices, sources) - targets, axis=2).mean(axis=1)
-    return matrices, misfits + 1e-3 * np.ptp(targets, axis=0).max()
-
-
-def _by_shapes(source: Shape, target: Shape, scaled: bool, seed: int, progress: Progress) -> tuple[Floats, Floats]:
-    """The best proper map and the best mirrored one, and the misfit of each."""
-    progress(0, "Aligning")
-    source_axes, target_axes = run_together([lambda: principal_axes(source), lambda: principal_axes(target)])
-    starts = _starts(source_axes, target_axes, scaled)
-    kept = np.arange(starts.shape[1])[None].repeat(2, axis=0)
+def whole_placings(ours: Skin, theirs: Skin, scaled: bool, progress: Progress = silent) -> tuple[Floats, Floats]:
+    """The best few distinct maps of each hand, (n, 4, 4), with the pose as given first; and their mean gaps."""
+    matrices = _starts(ours.axes, theirs.axes, scaled)
     for done, (few, many, iterations, survivors) in enumerate(_ROUNDS):
-        sides = _Samples(source, few, many, seed), _Samples(target, few, many, seed)
-        matrices = starts.reshape(-1, 4, 4)
-        for iteration in range(iterations):
-            progress((done + iteration / iterations) / len(_ROUNDS), "Aligning")
-            matrices, misfits = _improve(matrices, *sides, scaled)
-        misfits = misfits.reshape(2, -1)
-        misfits[0, kept[0] < 2] /= _AS_GIVEN_MARGIN
-        best = np.argsort(misfits, axis=1, kind="stable")[:, :survivors]
-        kept, misfits = np.take_along_axis(kept, best, 1), np.take_along_axis(misfits, best, 1)
-        starts = np.take_along_axis(matrices.reshape(2, -1, 4, 4), best[..., None, None], 1)
-    return starts[:, 0], misfits[:, 0] + 1e-9 * target.size
+        progress(done / len(_ROUNDS), "Aligning")
+        matrices, misfits = improve(matrices, ours, theirs, scaled, (few, many, iterations))
+        kept = np.union1d(best_distinct(matrices, misfits, ours.points[ours.few(32)], survivors), 0)
+        matrices, misfits = matrices[kept], misfits[kept]
+    return matrices, misfits
+
+
+def best_distinct(matrices: Floats, costs: Floats, points: Floats, most: int) -> Indices:
+    """The rows of the cheapest maps, at most that many of each hand, that take the points to different places."""
+    kept: list[int] = []
+    hands = np.linalg.det(matrices) > 0
+    for row in np.argsort(costs, kind="stable").tolist():
+        rivals = [other for other in kept if hands[other] == hands[row]]
+        if len(rivals) < most and differ(matrices[row], matrices[rivals], points).all():
+            kept.append(row)
+    return np.array(kept)
+
+
+def differ(matrix: Floats, others: Floats, points: Floats) -> Mask:
+    places = Similarity(matrix).apply(points)
+    gaps = np.linalg.norm(apply_each(others, points) - places, axis=2).mean(axis=1)
+    different: Mask = gaps > _DISTINCT * deviation(places)
+    return different
+
+
+def improve(
+    matrices: Floats, ours: Skin, theirs: Skin, scaled: bool, effort: tuple[int, int, int] = _POLISHING
+) -> tuple[Floats, Floats]:
+    """Some ICP steps for every map, and each one's mean gap before the last."""
+    few, many, iterations = effort
+    i, j, hands = ours.few(few), theirs.few(few), np.sign(np.linalg.det(matrices))
+    for _ in range(iterations):
+        there, back = apply_each(matrices, ours.points[i]), apply_each(np.linalg.inv(matrices), theirs.points[j])
+        searches = (
+            partial(theirs.nearest, there, ours.parts[i], many),
+            partial(ours.nearest, back, theirs.parts[j], many),
+        )
+        forward, backward = run_together(searches)
+        sources = ours.points[np.hstack([np.broadcast_to(i, forward.shape), backward])]
+        targets = theirs.points[np.hstack([forward, np.broadcast_to(j, backward.shape)])]
+        gaps = np.linalg.norm(apply_each(matrices, sources) - targets, axis=2)
+        each_way = gaps.reshape(len(gaps), 2, -1)
+        kept = each_way <= np.quantile(each_way, _KEPT_SHARE, axis=2, keepdims=True)
+        matrices = fit_similarities(sources, targets, kept.reshape(gaps.shape) * 1.0, hands, scaled)
+    return matrices, gaps.mean(axis=1)
+
+
+def reflection(axes: PrincipalAxes, axis: int) -> Similarity:
+    return Similarity.between(axes.centroid, np.eye(3) - 2 * np.outer(axes.axes[axis], axes.axes[axis]), axes.centroid)
 
 
 def _starts(source: PrincipalAxes, target: PrincipalAxes, scaled: bool) -> Floats:
-    """(2, starts, 4, 4), proper and then mirrored: as given, as given but centred, and by the principal axes."""
+    """(starts, 4, 4), proper and then mirrored: as given, as given but centred, and by the principal axes."""
     turns = [
         np.diag(signs)[list(order)] for signs in product((1.0, -1.0), repeat=3) for order in permutations(range(3))
     ]
@@ -109,38 +95,5 @@ def _starts(source: PrincipalAxes, target: PrincipalAxes, scaled: bool) -> Float
     proper = [Similarity(), *(Similarity.between(source.centroid, scale * turn, target.centroid) for turn in linears)]
     if not 0.7 < scale < 1.4 or np.linalg.norm(source.centroid - target.centroid) > target.variances.sum() ** 0.5:
         proper[0] = proper[1]  # Shapes that do not overlap as given would only be drawn to a point.
-    mirror = Similarity.between(source.centroid, source.axes.T @ np.diag([1.0, 1, -1]) @ source.axes, source.centroid)
-    return np.array([[start.matrix for start in proper], [(start @ mirror).matrix for start in proper]])
-
-
-class _Samples:
-    def __init__(self, shape: Shape, few: int, many: int, seed: int) -> None:
-        self.many = sample_points(shape, many, seed)
-        self.few = self.many[np.linspace(0, many - 1, few).astype(int)]
-        self._tree = KDTree(self.many, balanced_tree=False)
-
-    def nearest(self, points: Floats) -> Floats:
-        found: Floats = self.many[self._tree.query(points, eps=0.2)[1]]
-        return found
-
-
-def _improve(matrices: Floats, source: _Samples, target: _Samples, scaled: bool) -> tuple[Floats, Floats]:
-    """One ICP step for every start, and each one's mean gap before it."""
-    forward, backward = run_together(
-        [
-            lambda: target.nearest(_apply(matrices, source.few)),
-            lambda: source.nearest(_apply(np.linalg.inv(matrices).astype(np.float64), target.few)),
-        ]
-    )
-    sources = np.concatenate([np.broadcast_to(source.few, forward.shape), backward], axis=1)
-    targets = np.concatenate([forward, np.broadcast_to(target.few, backward.shape)], axis=1)
-    gaps = np.linalg.norm(_apply(matrices, sources) - targets, axis=2)
-    each_way = gaps.reshape(len(gaps), 2, -1)
-    kept = each_way <= np.quantile(each_way, _KEPT_SHARE, axis=2, keepdims=True)
-    handedness = np.sign(np.linalg.det(matrices))
-    return fit_similarities(sources, targets, kept.reshape(gaps.shape) * 1.0, handedness, scaled), gaps.mean(axis=1)
-
-
-def _apply(matrices: Floats, points: Floats) -> Floats:
-    moved: Floats = points @ matrices[:, :3, :3].mT + matrices[:, None, :3, 3]
-    return moved
+    mirror = reflection(source, 2)
+    return np.array([start.matrix for start in (*proper, *(start @ mirror for start in proper))])

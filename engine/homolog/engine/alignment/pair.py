@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
-from homolog.engine.alignment.frame import unit_frame
-from homolog.engine.alignment.similarity import Similarity
 from homolog.engine.errors import InputError
 from homolog.engine.formats import ShapeLike, as_shape, landmarks_on
 from homolog.engine.settings import RegistrationSettings
@@ -56,10 +54,9 @@ class Pair:
     def theirs(self) -> Shape:
         return join([theirs.visible for _, theirs in self.parts], self.target.name)
 
-    @cached_property
-    def frame(self) -> Similarity:
-        """From the target's coordinates to those of the fit."""
-        return unit_frame(self.theirs)
+    @property
+    def masked(self) -> bool:
+        return any(part.ignored.any() for parts in self.parts for part in parts)
 
 
 def _as_subject(given: SubjectLike) -> Subject:

@@ -1,14 +1,46 @@
 """Choosing where a fit starts."""
 
-from homolog.engine.alignment.icp import find_alignment
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from homolog.engine.alignment import findings
+from homolog.engine.alignment.guides import fix_a_pose, place_by, strays, surfaces_object
+from homolog.engine.alignment.icp import improve
+from homolog.engine.alignment.laying import CROP_MARGIN, Placing, place
+from homolog.engine.alignment.overlap import is_partial, lacks
 from homolog.engine.alignment.pair import Pair, SubjectLike
+from homolog.engine.alignment.pose.limbs import Limbs
 from homolog.engine.alignment.similarity import Similarity
+from homolog.engine.alignment.skin import Skin
 from homolog.engine.alignment.start import Finding, Start
-from homolog.engine.progress import Progress, silent
+from homolog.engine.arrays import Floats
+from homolog.engine.compiled import run_together
+from homolog.engine.errors import InputError
+from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.storage import PathLike
 
+if TYPE_CHECKING:
+    from homolog.engine.alignment.pose.search import Pose
+
+_SERVES, _CLEAR_LEAD = 0.0115, 1.15
+"""A similarity whose short fit costs less, and that much less than the next one's, needs no bending."""
+_SLENDER, _STOCKY, _UNLIKE = 0.33, 0.45, 0.025
+"""Limbs may have moved below the first stoutness; and below the second, on closed shapes whose fit costs more."""
+_FEWEST_POINTS = 600
+"""Of a cloud that can show its limbs."""
+_MOVED = {True: (0.02, np.radians(20)), False: (0.1, np.radians(35))}
+"""The shift, in sizes, and the swing that count as a change of pose: on a branched shape, and on a rod."""
+_MOST_STRAIN, _MOST_UNLIKENESS = 0.36, 0.45
+_MOST_MISS = 0.12
+"""In sizes: the median miss of paired landmarks that agree with each other and with the surfaces."""
+_UNEXPLAINED = 0.04
+"""The share of a piece with limbs that may lack a counterpart, other than past a break."""
 _DEFAULTS = RegistrationSettings()
 
 
@@ -22,9 +54,8 @@ def align(
     progress: Progress = silent,
 ) -> Similarity:
     """The turn, shift and scale that `register` starts from."""
-    return start_for(
-        Pair.of(source, target, settings, source_landmarks, target_landmarks), settings, progress
-    ).similarity
+    pair = Pair.of(source, target, settings, source_landmarks, target_landmarks)
+    return start_for(pair, settings, progress, checked=False).similarity
 
 
 def find_start(
@@ -34,9 +65,103 @@ def find_start(
     return start_for(Pair.of(source, target, settings), settings, progress)
 
 
-def start_for(pair: Pair, settings: RegistrationSettings, progress: Progress) -> Start:
-    found = find_alignment(pair.ours, pair.theirs, settings, pair.guides and pair.guides.points, progress)
-    hint = "The source's mirror image fits far better: is one a left and the other a right? Allow mirroring."
-    return Start(
-        found.similarity, findings=(Finding("other side", hint, {"mirror": "auto"}),) * found.mirror_fits_better
-    )
+def start_for(pair: Pair, settings: RegistrationSettings, progress: Progress, checked: bool = True) -> Start:
+    """Unless `checked`, nothing is spent on findings alone."""
+    if pair.masked or (settings.preset == "paper" and settings.overlap == "auto"):
+        settings = replace(settings, overlap="partial" if pair.masked else "whole")
+    return _Search(pair, settings, progress, checked).start()
+
+
+class _Search:
+    def __init__(self, pair: Pair, settings: RegistrationSettings, progress: Progress, checked: bool) -> None:
+        self._pair, self._settings, self._progress, self._checked = pair, settings, progress, checked
+        self._mode, self._guides = settings.chosen_align, pair.guides.points if pair.guides else None
+        sides = [[part.visible for part in side] for side in zip(*pair.parts, strict=True)]
+        self._ours, self._theirs = run_together([partial(Skin.of, side, settings.seed) for side in sides])
+
+    def start(self) -> Start:
+        ours, theirs, settings = self._ours, self._theirs, self._settings
+        if self._mode == "none":
+            return self._as_they_lie()
+        guided = self._guides is not None and fix_a_pose(self._guides)
+        if self._guides and guided:
+            placing, misses = place_by(self._guides, ours, theirs, settings)
+        else:
+            placing, misses = place(ours, theirs, settings, portion(self._progress, 0, 0.3)), np.zeros(0)
+        limbs = self._limbs(placing, misses)
+        if limbs and not placing.partial and (posed := self._posed(placing, limbs)):
+            return posed
+        found = [findings.ambiguous(placing.partial)] * placing.ambiguous
+        found += [findings.OTHER_SIDE] * placing.choice.other_side
+        if limbs and placing.partial:
+            unexplained = [each.share - each.past_break for each in lacks(ours.placed(placing.similarity), theirs)[0]]
+            found += [findings.BROKEN_AND_POSED] * (min(unexplained) > _UNEXPLAINED)
+        opposed = guided and self._checked and not placing.partial and surfaces_object(placing, ours, theirs, settings)
+        return self._with_guides(Start(placing.similarity, None, placing.partial, tuple(found)), misses, opposed)
+
+    def _as_they_lie(self) -> Start:
+        middle, overlap = self._ours.shape.bounds.mean(axis=0), self._settings.overlap
+        flipped = self._settings.mirror == "always"
+        similarity = Similarity.between(middle, np.diag([-1.0, 1, 1]), middle) if flipped else Similarity()
+        broken = overlap == "auto" and is_partial(self._ours.placed(similarity), self._theirs, CROP_MARGIN)
+        return Start(similarity, partial=broken or overlap == "partial")
+
+    def _limbs(self, placing: Placing, misses: Floats) -> Limbs | None:
+        """Those of the more slender shape, if any may have moved."""
+        shapes = self._ours.shape, self._theirs.shape
+        able = all(
+            len(shape.triangles) or (shape.kind == "points" and len(shape.vertices) >= _FEWEST_POINTS)
+            for shape in shapes
+        )
+        if self._mode == "pose":
+            if not able:
+                which = f"only surfaces, and clouds of at least {_FEWEST_POINTS} points, can be posed"
+                raise InputError(f"{shapes[0].name} and {shapes[1].name}: {which}")
+            return Limbs(0, True)
+        sided = placing.similarity.mirrored or placing.choice.other_side
+        serves = placing.cost < _SERVES and placing.choice.lead > _CLEAR_LEAD and not (misses > _MOST_MISS).any()
+        if not able or (serves and not sided) or not (self._mode == "auto" or self._checked or sided):
+            return None
+        limbs = run_together([partial(Limbs.of, shape) for shape in shapes])
+        closed = not (self._ours.border.any() or self._theirs.border.any())
+        if min(limbs).stoutness > (_STOCKY if closed and placing.cost > _UNLIKE else _SLENDER):
+            return None
+        return min(limbs)._replace(branched=any(each.branched for each in limbs))
+
+    def _posed(self, placing: Placing, limbs: Limbs) -> Start | None:
+        from homolog.engine.alignment.pose.search import find_pose  # It brings torch.
+
+        source, settings = self._ours.shape, self._settings
+        progress = portion(self._progress, 0.3, 1)
+        pose = find_pose(
+            source, self._theirs.shape, settings.mirror, placing.similarity.mirrored, self._guides, progress
+        )
+        plausible = pose.strain < _MOST_STRAIN and pose.unlikeness < _MOST_UNLIKENESS
+        shift, swing = _MOVED[limbs.branched]
+        moved = np.quantile(pose.shifts, 0.98) > shift and np.quantile(pose.swings, 0.98) > swing
+        if self._mode != "pose" and not (limbs.branched or (moved and plausible)):
+            return None
+        found = [findings.ambiguous(False)] * pose.ambiguous + [findings.NO_POSE] * (not plausible)
+        if self._mode == "pose" or (self._mode == "auto" and moved):
+            start = Start(pose.similarity, pose.bending.anchored(source.vertices, pose.cells), findings=tuple(found))
+        else:
+            expected = pose.bending.nodes, pose.similarity.apply(pose.bending.places), self._theirs.size
+            start = Start(self._unbent(pose, placing), findings=tuple(found), expected=expected)
+        return self._with_guides(start, pose.misses, False)
+
+    def _unbent(self, pose: "Pose", placing: Placing) -> Similarity:
+        if self._mode != "auto" and pose.similarity.mirrored == placing.similarity.mirrored:
+            return placing.similarity
+        scaled = self._mode != "rigid"
+        return Similarity(improve(pose.similarity.matrix[None], self._ours, self._theirs, scaled)[0][0])
+
+    def _with_guides(self, start: Start, misses: Floats, opposed: bool) -> Start:
+        if not (self._pair.guides and len(misses)):
+            return start
+        labels = self._pair.guides.labels
+        found: list[Finding] = []
+        if stray := tuple(compress(labels, strays(misses))):
+            found.append(findings.stray(stray))
+        if opposed or np.median(misses) > _MOST_MISS:
+            found.append(findings.contradicted(labels))
+        return replace(start, findings=(*found, *start.findings), strays=stray)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from homolog.engine.arrays import Floats
 
@@ -59,3 +60,10 @@ def fit_similarities(sources: Floats, targets: Floats, weights: Floats, handedne
     matrices = np.tile(np.eye(4), (len(linear), 1, 1))
     matrices[:, :3, :3], matrices[:, :3, 3] = linear, (ends - starts @ linear.mT)[:, 0]
     return matrices
+
+
+def apply_each(matrices: ArrayLike, points: Floats) -> Floats:
+    """(batch, n, 3): the points, or each its own batch of them, under each of the (batch, 4, 4) maps."""
+    maps = np.asarray(matrices)
+    moved: Floats = points @ maps[:, :3, :3].mT + maps[:, None, :3, 3]
+    return moved

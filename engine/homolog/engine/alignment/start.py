@@ -13,7 +13,7 @@ Cause: TypeAlias = Literal[
 
 
 class Finding(NamedTuple):
-    """A reason not to believe a fit."""
+    """A reason to doubt a fit."""
 
     cause: Cause
     message: str
@@ -21,6 +21,10 @@ class Finding(NamedTuple):
     """Settings that are worth a try."""
     landmarks: tuple[str, ...] = ()
     """The labels of those to blame."""
+
+    @property
+    def spoils_the_fit(self) -> bool:
+        return self.cause != "stray landmark"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,10 @@ class Start:
     partial: bool = False
     """Whether a part of either shape has no counterpart."""
     findings: tuple[Finding, ...] = ()
+    strays: tuple[str, ...] = ()
+    """The labels of paired landmarks that must not guide the fit."""
+    expected: tuple[Floats, Floats, float] | None = None
+    """Where limbs have moved but must not be bent: points of the source, where they belong, and the target's size."""
 
     def apply(self, points: Floats) -> Floats:
         """From the source to where the geodesic begins."""

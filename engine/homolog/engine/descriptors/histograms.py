@@ -29,11 +29,19 @@ _HOLLOW_REACH = 0.07
 def histograms(surfels: Surfels, count: int, random: np.random.Generator) -> NDArray[np.uint8]:
     """(count, BINS): the square roots of the counts, for anchors spread evenly by area."""
     anchors = pick_evenly(surfels.points, surfels.areas, count, random)
-    centres = surfels.points[anchors]
-    normals = _inward_normals(anchors, *surfels)
-    near = _count(centres, normals, *surfels, 0, _NEAR_SHELLS)
-    far = _count(centres, normals, *merge(surfels, _FAR_CELL, random), _NEAR_SHELLS, _SHELLS)
+    return histograms_at(surfels.points[anchors], _inward_normals(anchors, *surfels), surfels, random)
+
+
+def histograms_at(centres: Floats, inward: Floats, surfels: Surfels, random: np.random.Generator) -> NDArray[np.uint8]:
+    """For anchors whose inward normals are known."""
+    near = _count(centres, inward, *surfels, 0, _NEAR_SHELLS)
+    far = _count(centres, inward, *merge(surfels, _FAR_CELL, random), _NEAR_SHELLS, _SHELLS)
     return np.hstack([near, far])
+
+
+def near_histograms(surfels: Surfels, anchors: Indices, shells: int) -> NDArray[np.uint8]:
+    """Of the first shells alone, which a break changes only close to itself."""
+    return _count(surfels.points[anchors], _inward_normals(anchors, *surfels), *surfels, 0, shells)
 
 
 @kernel

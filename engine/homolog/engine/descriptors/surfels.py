@@ -30,6 +30,11 @@ class Surfels(NamedTuple):
     normals: Floats
     """(n, 6): xx, yy, zz, xy, xz and yz of the unoriented normal's outer product, which blurs on thin parts."""
 
+    @classmethod
+    def facing(cls, points: Floats, areas: Floats, normals: Floats) -> "Surfels":
+        """From (n, 3) unit normals."""
+        return cls(points, areas, np.ascontiguousarray(normals[:, [0, 1, 2, 0, 0, 1]] * normals[:, [0, 1, 2, 1, 2, 2]]))
+
 
 class Resampler:
     """Draws surfels from one shape.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
 from homolog.engine.kernels.devices import choose_device
 from homolog.engine.kernels.sums import as_rows
-from homolog.engine.progress import Progress, portion
+from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.registration.model import DeformationModel
 from homolog.engine.registration.plan import (
     Scales,
@@ -22,12 +23,14 @@ from homolog.engine.registration.plan import (
     with_iterations,
     with_steps,
 )
+from homolog.engine.registration.proxies import make_proxies
 from homolog.engine.registration.solver import Iterate, Solver, Staged
 from homolog.engine.registration.terms import Matches
-from homolog.engine.registration.terms.stages import StagedSurface
+from homolog.engine.registration.terms.stages import Proxies, StagedSurface
+from homolog.engine.registration.terms.surface import SurfaceTerm
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
-from homolog.engine.shapes.sampling import sample_points
+from homolog.engine.shapes.sampling import sample
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subject import join
 
@@ -37,6 +40,8 @@ _PROBE_SCATTER = 1.5
 _CLOUD_AREA = 4.0
 """In square girths: what a cloud is taken to cover, for its spacing."""
 _NEARLY_ALL = 0.98
+_PARTIAL_GAP = 4.0
+"""In median gaps of whichever shape lies closer: what nearly all of the shared part is taken to be within."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,12 @@ class Fit:
     least_jacobian: float
     losses: list[float]
     stopped: bool
+    girth: float
+    """In the target's units."""
+    terms: list[SurfaceTerm]
+    """Of the last stage."""
+    proxies: list[tuple[dict[int, Shape], dict[int, Shape]]]
+    """Of each pair of parts, in their own frames."""
 
 
 def model_for(shape: Shape, settings: RegistrationSettings) -> DeformationModel:
@@ -67,7 +78,7 @@ def model_for(shape: Shape, settings: RegistrationSettings) -> DeformationModel:
     plan = plan_for(
         settings, Scales(girth=1 / frame.scale, longest_side=shape.size, edge_length=edge_length(shape, frame))
     )
-    return DeformationModel.on(in_frame(shape, frame.apply), plan, settings.seed).placed(frame.inverse())
+    return DeformationModel.on([in_frame(shape, frame.apply)], plan, settings.seed).placed(frame.inverse())
 
 
 def edge_length(shape: Shape, frame: Similarity) -> float:
@@ -85,7 +96,7 @@ def in_frame(shape: Shape, place: Callable[[Floats], Floats], mirrored: bool = F
 
 
 class Fitting:
-    """Works in the target's unit frame. With a `model`, in the source's frame, or a warp to `resume`, it uses those."""
+    """Works in a unit frame. With a `model`, in the source's frame, or a warp to `resume`, it uses those."""
 
     def __init__(
         self,
@@ -95,22 +106,25 @@ class Fitting:
         model: DeformationModel | None = None,
         resume: Warp | None = None,
     ) -> None:
-        self._pair, self._start, self._settings, self._frame = pair, start, settings, pair.frame
+        self._pair, self._start, self._settings = pair, start, settings
         self._losses: list[float] = []
         self._stopped = False
-        mirrored = start.similarity.mirrored
-        self._shapes = [
-            (in_frame(ours.visible, self._place, mirrored), in_frame(theirs.visible, self._frame.apply))
-            for ours, theirs in pair.parts
-        ]
-        self._guides = pair.guides and (self._place(pair.guides.points[0]), self._frame.apply(pair.guides.points[1]))
-        self._source, self._target = (join([*side], "") for side in zip(*self._shapes, strict=True))
-        coarser = max(edge_length(pair.ours, unit_frame(pair.ours)), edge_length(pair.theirs, self._frame))
+        self._iterate: Iterate | None = None
+        own_frame = unit_frame(pair.ours)
+        # A fragment would make everything finer than it is for the whole.
+        self._frame = unit_frame(in_frame(pair.ours, start.apply) if start.partial else pair.theirs)
+        self._own_girth = 1 / own_frame.scale
+        self._sources = [self._place_source(ours.visible) for ours, _ in pair.parts]
+        self._targets = [self._place_target(theirs.visible) for _, theirs in pair.parts]
+        self._guides = None
+        if pair.guides and any(kept := [label not in start.strays for label in pair.guides.labels]):
+            self._guides = self._place(pair.guides.points[0][kept]), self._frame.apply(pair.guides.points[1][kept])
         scales = Scales(
             girth=1 / self._frame.scale,
             longest_side=pair.theirs.size,
-            edge_length=coarser,
+            edge_length=max(edge_length(pair.ours, own_frame), edge_length(pair.theirs, self._frame)),
             landmark_gap=self._landmark_gap(lambda points: points),
+            partial=start.partial,
         )
         plan = plan_for(settings, scales)
         if resume:
@@ -118,7 +132,7 @@ class Fitting:
         elif model:
             self._model = replace(model.placed(self._frame @ start.similarity), points=self._place(model.points))
         else:
-            self._model = DeformationModel.on(self._source, plan, settings.seed)
+            self._model = DeformationModel.on(self._sources, plan, settings.seed)
         if resume or model:
             plan = with_steps(plan, self._model.steps)
         self._momenta = self._frame.apply_to_vectors(resume.momenta) if resume else np.zeros_like(self._model.points)
@@ -135,9 +149,9 @@ class Fitting:
         if guides := self._guides:
             terms.append(lambda _: Matches(*guides))
         while True:
-            iterate = None
             for iterate in solver.solve(terms, plan, self._momenta):
                 self._losses.append(iterate.loss)
+                self._iterate = iterate
                 if on_step:
                     done, preview = len(self._losses), self._preview(surfaces, iterate)
                     on_step(FitStep(done, done + iterate.left, iterate.stage, iterate.loss, preview))
@@ -145,12 +159,14 @@ class Fitting:
                 if should_stop and should_stop():
                     self._stopped = True
                     break
-            self._momenta = iterate.momenta if iterate else self._momenta
+            self._momenta = self._iterate.momenta if self._iterate else self._momenta
             self._model = replace(self._model, steps=plan.stages[-1].steps)
             least, drift = self._probe(surfaces, portion(progress, 0.96, 1))
             mending = for_mending(plan, least, drift, 0 if self._stopped else len(self._losses))
             if mending is None:
-                return Fit(self._warp(), least, self._losses, self._stopped)
+                last = [surface.latest for surface in surfaces if surface.latest]
+                proxies = [(surface.source.by_cells, surface.target.by_cells) for surface in surfaces]
+                return Fit(self._warp(), least, self._losses, self._stopped, 1 / self._frame.scale, last, proxies)
             plan, progress = mending, portion(progress, 1, 1)
 
     def chosen(self) -> dict[str, Any]:
@@ -167,14 +183,36 @@ class Fitting:
     def _place(self, points: Floats) -> Floats:
         return self._frame.apply(self._start.apply(points))
 
+    def _place_source(self, shape: Shape) -> Shape:
+        return in_frame(shape, self._place, self._start.similarity.mirrored)
+
+    def _place_target(self, shape: Shape) -> Shape:
+        return in_frame(shape, self._frame.apply)
+
     def _surfaces(self, progress: Progress) -> list[StagedSurface]:
-        weights = np.array([ours.weight for ours, _ in self._pair.parts])
-        counts = np.array([len(source.simplices()[0]) for source, _ in self._shapes])
+        parts, plan, broken = self._pair.parts, self._plan, self._start.partial
+        weights = np.array([ours.weight for ours, _ in parts])
+        counts = np.array([len(source.simplices()[0]) for source in self._sources])
         surfaces = []
-        for (source, target), weight, count in zip(self._shapes, weights / weights.sum(), counts, strict=True):
-            surfaces.append(StagedSurface(source, target, self._plan, self._settings, weight, count / counts.sum()))
-            run_together(surfaces[-1].preparations(progress))
+        for row, ((ours, theirs), source, target) in enumerate(zip(parts, self._sources, self._targets, strict=True)):
+            share = counts[row] / counts.sum()
+            # Cells of one size on both, however much of either there is.
+            extent = min(target.area / source.area, 3) if broken and source.area and target.area else 1
+            own, other = run_together(
+                [
+                    partial(make_proxies, ours.visible, plan.stages, share, self._own_girth, progress),
+                    partial(make_proxies, theirs.visible, plan.stages, share * extent, 1 / self._frame.scale, silent),
+                ]
+            )
+            sides = Proxies(own, self._place_source), Proxies(other, self._place_target)
+            weight, carry = weights[row] / weights.sum(), self._carry if broken else None
+            surfaces.append(StagedSurface(*sides, plan, self._settings, weight, target.vertices, carry))
         return surfaces
+
+    def _carry(self, points: Floats) -> Floats:
+        """To where the fit has them so far."""
+        momenta = self._iterate.momenta if self._iterate else self._momenta
+        return Warp.of(self._model, momenta, self._settings.device).apply(points) if momenta.any() else points
 
     def _geodesic(self) -> Warp:
         """In the unit frame, with no alignment."""
@@ -188,11 +226,13 @@ class Fitting:
 
     def _gap(self) -> float:
         """How far nearly all of each shape is from the other, as the fit begins."""
-        carry = self._geodesic().apply if self._momenta.any() else lambda points: points
-        there, goal = (sample_points(side, _PROBES, self._settings.seed) for side in (self._source, self._target))
-        there = carry(there)
-        gaps = (KDTree(b, balanced_tree=False).query(a[::10], eps=0.2)[0] for a, b in ((there, goal), (goal, there)))
-        return max(*(float(np.quantile(each, _NEARLY_ALL)) for each in gaps), 2 * self._landmark_gap(carry))
+        there, goal = (sample(side, _PROBES, self._settings.seed).points for side in (self._sources, self._targets))
+        there = self._carry(there)
+        gaps = [KDTree(b, balanced_tree=False).query(a[::10], eps=0.2)[0] for a, b in ((there, goal), (goal, there))]
+        gap = max(float(np.quantile(each, _NEARLY_ALL)) for each in gaps)
+        if self._start.partial:
+            gap = min(gap, _PARTIAL_GAP * min(float(np.median(each)) for each in gaps))
+        return max(gap, 2 * self._landmark_gap(self._carry))
 
     def _landmark_gap(self, carry: Callable[[Floats], Floats]) -> float:
         return float(np.linalg.norm(carry(self._guides[0]) - self._guides[1], axis=1).max()) if self._guides else 0.0
@@ -201,7 +241,7 @@ class Fitting:
         """The least Jacobian on and around the source, and how far the warp ends from where the fit's grids did."""
         terms, random = [surface.latest for surface in surfaces], np.random.default_rng(self._settings.seed)
         ended = [(term.passengers, term.moved) for term in terms if term and term.moved is not None]
-        before, after = map(np.concatenate, zip(*ended, strict=True)) if ended else (self._source.vertices, None)
+        before, after = map(np.concatenate, zip(*ended, strict=True)) if ended else (self._model.points, None)
         chosen = random.permutation(len(before))[:_PROBES]
         around = random.choice(before, _PROBES) + random.normal(0, _PROBE_SCATTER * self._model.widths[0], (_PROBES, 3))
         places, jacobians = self._geodesic().probe(np.concatenate([before[chosen], around]), progress=progress)

@@ -1,5 +1,6 @@
 """The family of deformations that a fit chooses from: points that carry momenta, and a kernel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +14,10 @@ from homolog.engine.measures.measure import Measure
 from homolog.engine.progress import Progress, silent
 from homolog.engine.registration.plan import Plan
 from homolog.engine.registration.shooting import Scheme
-from homolog.engine.shapes.sampling import sample_points
+from homolog.engine.shapes.sampling import sample
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.spatial import spatial_order, thin_to
+from homolog.engine.shapes.subject import join
 
 _CANDIDATES = 6
 """Samples of the surface for each deformation point that is allowed."""
@@ -37,15 +39,16 @@ class DeformationModel:
         return f"<DeformationModel: {len(self.points):,} points, {self.steps} {self.scheme} steps>"
 
     @classmethod
-    def on(cls, shape: Shape, plan: Plan, seed: int) -> "DeformationModel":
-        """With points about the narrowest width apart on a shape in the plan's unit frame."""
+    def on(cls, shapes: Sequence[Shape], plan: Plan, seed: int) -> "DeformationModel":
+        """With points about the narrowest width apart on shapes in the plan's unit frame."""
+        shape = join(list(shapes), "")
         if plan.points == "leverage":
             vertices = as_columns(shape.vertices, torch.device("cpu"))
             chosen = order_centres(Measure(vertices, vertices), plan.widths[0], plan.most_points, "rls", seed)
             points = shape.vertices[chosen.tolist()]
         else:
             count = _CANDIDATES * plan.most_points
-            samples = shape.vertices if shape.kind == "points" else sample_points(shape, count, seed)
+            samples = shape.vertices if shape.kind == "points" else sample(shapes, count, seed).points
             points = samples[thin_to(samples, plan.most_points, plan.widths[0])]
             points = points[spatial_order(points)]
         weights = tuple(map(float, plan.weights))

@@ -8,21 +8,21 @@ import numpy as np
 
 from homolog.engine.alignment import Pair, Similarity, Start, SubjectLike
 from homolog.engine.alignment.search import start_for
-from homolog.engine.compiled import run_together
 from homolog.engine.errors import InputError
 from homolog.engine.kernels.devices import describe_device, guarded, many_small_steps
 from homolog.engine.progress import Progress, portion, silent
+from homolog.engine.registration.coverage import SEEN
 from homolog.engine.registration.fitting import FitStep, Fitting
 from homolog.engine.registration.model import DeformationModel
+from homolog.engine.registration.outcome import Outcome
 from homolog.engine.registration.report import FitReport
 from homolog.engine.registration.result import Registration
-from homolog.engine.registration.verdict import find_faults
+from homolog.engine.registration.verdict import judge
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
-from homolog.engine.shapes.placing import stand_in
-from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.vertex_arrays import with_arrays
 from homolog.engine.storage import PathLike
 
 _DEFAULTS = RegistrationSettings()
@@ -63,48 +63,63 @@ def register(
     _check_reach(pair.ours, pair.theirs, start.similarity)
     fitting = Fitting(pair, start, settings, model, resume)
     fit = fitting.run(portion(progress, 0.05, 0.93), on_step, should_stop)
-    warp, whole = fit.warp, pair.target.whole
-
-    source = pair.source.whole
+    source, target, warp = pair.source.whole, pair.target.whole, fit.warp
     vertices = warp.apply(source.original.vertices, progress=portion(progress, 0.93, 0.97))
-    moved = source.moved_to(vertices, whole, mirrored=warp.alignment.mirrored, scale=warp.alignment.scale)
+    moved = source.moved_to(vertices, target, mirrored=warp.alignment.mirrored, scale=warp.alignment.scale)
     progress(0.97, "Measuring the fit")
-    there, back = run_together(
-        [lambda: distances_to(moved.vertices, whole), lambda: distances_to(whole.vertices, moved)]
-    )
-    faults = find_faults(moved, whole, (there, back), fit.least_jacobian, 1 / pair.frame.scale)
-    warp = replace(warp, outline=stand_in(source), trusted=not faults)
-    findings, both = [*faults, *start.findings], np.concatenate([there, back])
+    outcome = Outcome(pair, start, fit, moved)
+    findings = judge(outcome.parts, fit.terms, start, warp, fit.least_jacobian, fit.girth)
+    good = not any(finding.spoils_the_fit for finding in findings)
+    warp = replace(warp, outline=outcome.outline(), coverage=outcome.coverage(), trusted=good)
+    if warp.coverage:
+        moved = with_arrays(moved, {SEEN: warp.seen(source.vertices).astype(np.uint8)})
+    overlap, mode = outcome.overlap(), settings.chosen_align
     report = FitReport(
-        mean_distance=float(both.mean()),
-        hausdorff=float(both.max()),
+        **outcome.figures(),
         min_jacobian=fit.least_jacobian,
         scale=warp.alignment.scale,
         mirrored=warp.alignment.mirrored,
         transform=warp.alignment.matrix.tolist(),
-        alignment="similarity" if settings.chosen_align in ("auto", "pose") else settings.chosen_align,
+        alignment="pose" if warp.bending else mode if mode in ("none", "rigid") else "similarity",
+        overlap=overlap,
         seconds=time.perf_counter() - began,
         device=describe_device(settings.device),
         iterations=len(fit.losses),
         stopped=fit.stopped,
-        good_fit=not faults,
+        good_fit=good,
         mirror_fits_better=any(finding.cause == "other side" for finding in findings),
         warnings=[finding.message for finding in findings],
         findings=[finding._asdict() for finding in findings],
-        notes=[pair.guides.sentence] if pair.guides else [],
+        notes=_notes(pair, start, overlap),
         chosen=fitting.chosen(),
     )
     return Registration(
-        source=pair.source.whole,
-        target=whole,
+        source=source,
+        target=target,
         settings=settings,
         warp=warp,
         moved=moved,
-        distances=there,
+        distances=outcome.distances(),
         landmarks=pair.landmarks and warp.carry(pair.landmarks, estimate_missing=settings.estimate_missing),
         losses=fit.losses,
         report=report,
     )
+
+
+def _notes(pair: Pair, start: Start, overlap: dict[str, float]) -> list[str]:
+    """What was decided for the user."""
+    notes = [pair.guides.sentence] if pair.guides else []
+    if start.similarity.mirrored:
+        notes.append("The source was mirrored: one shape is a left and the other a right.")
+    if start.bending:
+        notes.append("The source was bent into the target's pose before it was fitted.")
+    if start.partial:
+        shares = f"{overlap['source']:.0%} of the source and {overlap['target']:.0%} of the target"
+        notes.append(f"The overlap is partial: {shares} have a counterpart. The rest is unmatched, and was not fitted.")
+    for subject, paired in zip((pair.source, pair.target), zip(*pair.parts, strict=True), strict=True):
+        if alone := [part.name for part in subject.parts if part not in paired]:
+            notes.append(f"Only {subject.name} has {', '.join(alone)}, which took no part in the fit.")
+    return notes
 
 
 def _check_reach(source: Shape, target: Shape, alignment: Similarity) -> None:

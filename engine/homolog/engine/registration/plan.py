@@ -153,6 +153,7 @@ class Scales:
     """A typical edge of the coarser shape."""
     landmark_gap: float = 0
     """The farthest that the alignment leaves paired landmarks apart."""
+    partial: bool = False
 
 
 def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
@@ -173,6 +174,8 @@ def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
         sigma = resolve_sigma(settings.sigma, scales.longest_side) / scales.girth
         wider = [stage for stage in plan.stages[:-1] if stage.sigma > _DISTINCT_SIGMAS * sigma]
         plan = replace(plan, stages=(*wider, replace(plan.stages[-1], sigma=sigma)))
+    if scales.partial:  # A rim is then a break.
+        plan = replace(plan, boundary_weight=0)
     m = plan.m if settings.m is None else settings.m
     return replace(
         plan,

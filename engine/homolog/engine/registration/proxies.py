@@ -1,6 +1,7 @@
 """The coarser shapes that stand for a shape in each stage of a fit."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from homolog.engine.progress import Progress, silent
 from homolog.engine.registration.plan import Stage
@@ -16,20 +17,31 @@ _FEWEST_CELLS = 600
 _CELLS_PER_POINT = 3
 """What a cloud's point costs, as it becomes a loose triangle."""
 
+_kept: WeakKeyDictionary[Shape, dict[tuple[float, ...], Shape]] = WeakKeyDictionary()
+"""For each shape that is still in use, its latest proxies by how they were made: a template serves many fits."""
 
-def make_proxies(shape: Shape, stages: Sequence[Stage], share: float, progress: Progress = silent) -> dict[int, Shape]:
+
+def make_proxies(
+    shape: Shape, stages: Sequence[Stage], share: float, girth: float = 1, progress: Progress = silent
+) -> dict[int, Shape]:
     """By each stage's `cells`, of which this shape gets a `share`. Each is decimated from the next."""
     proxies: dict[int, Shape] = {}
+    recipe: tuple[float, ...] = (stages[-1].sigma * girth,)
+    proxy, made = shape, {key: each for key, each in _kept.get(shape, {}).items() if key[0] == recipe[0]}
 
     def simplify(shape: Shape, cells: int) -> Shape:
         return decimate(shape, cells, progress=lambda *_: progress(0, "Fitting"))
 
     for stage in reversed(stages):
-        cells = max(round(share * stage.cells), _FEWEST_CELLS)
         if stage.cells and stage.cells not in proxies:
-            shape = simplify(shape, cells // _CELLS_PER_POINT if shape.kind == "points" else cells)
-            if not proxies and shape.kind != "points":
-                # Cutting the long edges and then collapsing the short ones evens out the slivers of a CAD mesh.
-                shape = simplify(subdivide(shape, _LONGEST_EDGE * stage.sigma, _MOST_SUBDIVIDED * cells), cells)
-        proxies[stage.cells] = shape
+            cells = max(round(share * stage.cells), _FEWEST_CELLS)
+            if (recipe := (*recipe, cells)) not in made:
+                made[recipe] = simplify(proxy, cells // _CELLS_PER_POINT if shape.kind == "points" else cells)
+                if not proxies and shape.kind != "points":
+                    # Cutting the long edges and then collapsing the short ones evens out the slivers of a CAD mesh.
+                    finer = subdivide(made[recipe], _LONGEST_EDGE * recipe[0], _MOST_SUBDIVIDED * cells)
+                    made[recipe] = simplify(finer, cells)
+            proxy = made[recipe]
+        proxies[stage.cells] = proxy
+    _kept[shape] = made
     return proxies

@@ -28,8 +28,8 @@ def links_of(shape: Shape) -> Indices:
 def outward_normals(shape: Shape, links: Indices) -> tuple[Floats, Floats]:
     """A unit normal and a share of the area for each vertex of a surface or a cloud. `links` are `links_of` it."""
     if shape.kind == "surface":
-        vectors, areas = _summed_normals(shape.vertices, shape.triangles)
-    if shape.kind != "surface" or not _wound_alike(shape):
+        vectors, areas = summed_normals(shape.vertices, shape.triangles)
+    if shape.kind != "surface" or not wound_alike(shape):
         vectors, estimated = estimate_surface(shape.vertices)
         areas = areas if shape.kind == "surface" else estimated
         vectors = _turned_alike(shape.vertices, vectors, links)
@@ -38,7 +38,8 @@ def outward_normals(shape: Shape, links: Indices) -> tuple[Floats, Floats]:
     return (normals if outwards >= 0 else -normals), areas
 
 
-def _wound_alike(shape: Shape) -> bool:
+def wound_alike(shape: Shape) -> bool:
+    """Whether a surface's triangles agree on which side is outside."""
     forward = np.where(shape.triangles < np.roll(shape.triangles, -1, axis=1), 1, -1)
     balance = np.bincount(shape.edges.of_triangles.ravel(), forward.ravel(), len(shape.edges.ends))
     return bool(np.mean(np.abs(balance) > 1) <= _MOST_CLASHES)
@@ -79,7 +80,8 @@ def _hand_on(points: Floats, normals: Floats, order: Indices, parents: Indices) 
 
 
 @kernel
-def _summed_normals(vertices: Floats, triangles: Indices) -> tuple[Floats, Floats]:
+def summed_normals(vertices: Floats, triangles: Indices) -> tuple[Floats, Floats]:
+    """For each vertex, the sum of its triangles' normals, each as long as twice its area; and its share of the area."""
     vectors, areas = np.zeros((len(vertices), 3)), np.zeros(len(vertices))
     for a, b, c in triangles:
         corner = vertices[a, 0], vertices[a, 1], vertices[a, 2]

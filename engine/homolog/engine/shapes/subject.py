@@ -90,9 +90,11 @@ class Subject:
         if len(self.parts) == 1:
             return replace(self, parts=(replace(self.parts[0], shape=moved),))
         ends = np.cumsum([len(part.shape.original.vertices) for part in self.parts])[:-1]
-        places, convention = np.split(moved.original.vertices, ends), moved.original.convention
-        parts = (replace(p, shape=p.shape.moved_to(to, convention)) for p, to in zip(self.parts, places, strict=True))
-        return replace(self, parts=tuple(parts))
+        places = np.split(moved.original.vertices, ends)
+        shapes = (part.shape.moved_to(to, moved) for part, to in zip(self.parts, places, strict=True))
+        return replace(
+            self, parts=tuple(replace(part, shape=shape) for part, shape in zip(self.parts, shapes, strict=True))
+        )
 
 
 def pair_parts(source: Subject, target: Subject) -> list[tuple[Part, Part]]:
@@ -139,12 +141,18 @@ def join(shapes: list[Shape], name: str) -> Shape:
 def crop(shape: Shape, kept: Mask) -> Shape:
     """A shape of its own, of the cells whose vertices are all `kept`."""
     triangles, segments = (cells[kept[cells].all(axis=1)] for cells in (shape.triangles, shape.segments))
-    used = kept.copy() if shape.kind == "points" else np.zeros(len(kept), bool)
-    used[triangles], used[segments] = True, True
-    if not used.any():
+    if not (used := used_by(shape, kept)).any():
         raise InputError(f"{shape.name}: the mask leaves nothing of it")
     numbers: Indices = np.cumsum(used, dtype=np.int64) - 1
     return Shape.from_clean(shape.vertices[used], numbers[triangles], numbers[segments], name=shape.name)
+
+
+def used_by(shape: Shape, kept: Mask) -> Mask:
+    """The vertices that `crop` keeps."""
+    used = kept.copy() if shape.kind == "points" else np.zeros(len(kept), bool)
+    for cells in (shape.triangles, shape.segments):
+        used[cells[kept[cells].all(axis=1)]] = True
+    return used
 
 
 def _stacked(indices: list[Indices], counts: list[int]) -> Indices:

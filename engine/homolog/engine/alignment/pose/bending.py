@@ -92,7 +92,7 @@ class Bending:
             # Damped, since the crook of an elbow may be pressed flat.
             steps = np.linalg.solve(slopes.mT @ slopes + 1e-3 * np.eye(3), slopes.mT @ misses[..., None])[..., 0]
             guesses[unsettled] += steps / np.maximum(np.linalg.norm(steps, axis=1, keepdims=True) * 4 / self._reach, 1)
-        return guesses
+        return np.asarray(guesses)
 
     def straighten(self, points: Floats, moved: Floats, moved_nodes: Floats) -> Floats:
         """Take the pose out of `points` that have been bent and then `moved` on, as have the nodes."""
@@ -140,7 +140,9 @@ class Bending:
         """Move `carried`, or else the points themselves, with the weights that the points have."""
         points, blended = np.ascontiguousarray(points), np.empty(points.shape)
         carried = points if carried is None else np.ascontiguousarray(carried)
-        net = *self._around, self.nodes, self._reach, *map(np.ascontiguousarray, motion)
+        starts, around = self._around
+        origins, maps, places = map(np.ascontiguousarray, motion)
+        net = starts, around, self.nodes, self._reach, origins, maps, places
 
         def work(start: int, stop: int) -> None:
             _blend(*net, points[start:stop], cells[start:stop], carried[start:stop], blended[start:stop])

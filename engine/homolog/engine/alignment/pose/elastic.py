@@ -14,7 +14,8 @@ def assemble(links: csr_array, rest: Floats, maps: Floats) -> Floats:
     sides = np.einsum("nij,nj->ni", maps[tails] + maps[heads], rest[tails] - rest[heads]) / 2
     laplacian = diags_array(links.sum(axis=1) + 1e-9) - links
     places: Floats = spsolve(laplacian.tocsc(), np.column_stack([np.bincount(tails, side) for side in sides.T]))
-    return places - places.mean(axis=0)
+    places -= places.mean(axis=0)
+    return places
 
 
 @kernel

@@ -60,5 +60,9 @@ class Net:
 
     @cached_property
     def paths(self) -> NDArray[np.float32]:
-        """(samples, nodes): distances along the surface. Stepping two links at a time keeps them from zigzagging."""
-        return path_lengths(Graph.of(self.points, self.links @ self.links + self.links), min(SAMPLES, len(self.points)))
+        """(samples, nodes): distances along the surface."""
+        return self.paths_from(min(SAMPLES, len(self.points)))
+
+    def paths_from(self, count: int) -> NDArray[np.float32]:
+        """From the first nodes. Stepping two links at a time keeps them from zigzagging."""
+        return path_lengths(Graph.of(self.points, self.links @ self.links + self.links), count)

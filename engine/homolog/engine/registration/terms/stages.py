@@ -1,47 +1,99 @@
 """One pair of shapes as each stage of a fit sees it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
 
 from homolog.engine.arrays import Floats
 from homolog.engine.measures.representations import as_patches, choose_metric
-from homolog.engine.progress import Progress, silent
 from homolog.engine.registration.plan import Plan, Stage
-from homolog.engine.registration.proxies import make_proxies
+from homolog.engine.registration.sharing import presence_in_each_other
 from homolog.engine.registration.terms.misfit import Side
 from homolog.engine.registration.terms.surface import SurfaceTerm
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.subject import crop, used_by
+
+_PRESENCE_CELLS = 40_000
+_REACH = 3.0
+"""In sigmas: beyond this, nothing is a counterpart."""
 
 
+class Proxies(NamedTuple):
+    by_cells: dict[int, Shape]
+    """In the shape's own frame."""
+    place: Callable[[Shape], Shape]
+    """To the unit frame."""
+
+
+@dataclass
 class StagedSurface:
-    """Called with a stage, gives the term for it. Both shapes are in the unit frame."""
+    """Called with a stage, gives the term for it."""
 
+    source: Proxies
+    target: Proxies
+    plan: Plan
+    settings: RegistrationSettings
+    weight: float
+    anchors: Floats
+    """The target's own vertices, in the unit frame."""
+    carry: Callable[[Floats], Floats] | None
+    """Where the overlap is partial: takes points to where the fit has them so far."""
     latest: SurfaceTerm | None = None
 
-    def __init__(
-        self, source: Shape, target: Shape, plan: Plan, settings: RegistrationSettings, weight: float, share: float
-    ) -> None:
-        metric = choose_metric(settings.metric, source, target)
-        self._plan = plan if metric == "normal-cycle" else replace(plan, metrics=(metric,))
-        self._shapes, self._seed, self._weight, self._share = (source, target), settings.seed, weight, share
-        self._proxies: list[dict[int, Shape]] = [{}, {}]
-
-    def preparations(self, progress: Progress) -> list[Callable[[], None]]:
-        def prepare(side: int, progress: Progress) -> None:
-            self._proxies[side] = make_proxies(self._shapes[side], self._plan.stages, self._share, progress)
-
-        return [lambda: prepare(0, progress), lambda: prepare(1, silent)]
-
     def __call__(self, stage: Stage) -> SurfaceTerm:
-        self._proxy, goal = (proxies[stage.cells] for proxies in self._proxies)
-        anchors = None if "points" in (self._proxy.kind, goal.kind) else self._shapes[1].vertices
-        sides = Side(as_patches(self._proxy)), Side(as_patches(goal))
-        self.latest = SurfaceTerm(*sides, self._plan, stage, self._seed, anchors=anchors, weight=self._weight)
+        shapes = [side.place(side.by_cells[stage.cells]) for side in (self.source, self.target)]
+        metric = choose_metric(self.settings.metric, *shapes)
+        plan = self.plan if metric == "normal-cycle" else replace(self.plan, metrics=(metric,))
+        sides = [Side(shape) for shape in shapes]
+        if self.carry:
+            sides = self._shared_parts(shapes, stage, self.carry)
+        self._proxy = sides[0].shape
+        anchors = None if self.carry or "points" in (shapes[0].kind, shapes[1].kind) else self.anchors
+        source, target = map(_as_surface, sides)
+        self.latest = SurfaceTerm(source, target, plan, stage, self.settings.seed, anchors=anchors, weight=self.weight)
         return self.latest
+
+    def _shared_parts(self, shapes: list[Shape], stage: Stage, carry: Callable[[Floats], Floats]) -> list[Side]:
+        """Found on fine proxies: on coarse ones a wide band past a rim would count, and be drawn in at every stage."""
+        cells = max([stage.cells, *(each for each in self.source.by_cells if each <= _PRESENCE_CELLS)])
+        fine = (
+            shapes
+            if cells == stage.cells
+            else [side.place(side.by_cells[cells]) for side in (self.source, self.target)]
+        )
+        presences = presence_in_each_other(fine[0], carry(fine[0].vertices), fine[1], _REACH * stage.sigma)
+        if fine is not shapes:
+            presences = list(map(_averaged, presences, fine, shapes))
+        return list(map(_present_part, shapes, presences))
 
     def proxy_at(self, passengers: Floats) -> Shape:
         """The latest stage's source, with its term's passengers at these places."""
         proxy = self._proxy
         vertices = passengers.reshape(-1, 3, 3).mean(axis=1) if proxy.kind == "points" else passengers
         return Shape.from_clean(vertices, proxy.triangles, proxy.segments, name=proxy.name)
+
+
+def _averaged(values: Floats, fine: Shape, coarse: Shape) -> Floats:
+    nearest = KDTree(coarse.vertices, balanced_tree=False).query(fine.vertices, eps=0.1)[1]
+    count = len(coarse.vertices)
+    means: Floats = np.bincount(nearest, values, count) / np.bincount(nearest, minlength=count).clip(min=1)
+    return means
+
+
+def _present_part(shape: Shape, presence: Floats) -> Side:
+    """Without the cells that count for nothing, which would cost as much as any."""
+    cells, kept = shape.simplices()[0], np.zeros(len(presence), bool)
+    kept[cells[(presence[cells] > 0).any(axis=1)]] = True
+    if kept.sum() < 10:
+        return Side(shape, presence)
+    return Side(crop(shape, kept), presence[used_by(shape, kept)])
+
+
+def _as_surface(side: Side) -> Side:
+    if side.shape.kind != "points":
+        return side
+    return Side(as_patches(side.shape), None if side.presence is None else side.presence.repeat(3))

@@ -1,0 +1,109 @@
+"""The similarity that lays one shape on another, whole or in part."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from homolog.engine.alignment.choice import Choice, choose
+from homolog.engine.alignment.fragments import locate, settle_in
+from homolog.engine.alignment.icp import improve, whole_placings
+from homolog.engine.alignment.overlap import is_partial, stands_out
+from homolog.engine.alignment.similarity import Similarity
+from homolog.engine.alignment.skin import Skin
+from homolog.engine.alignment.supple import fit_supple
+from homolog.engine.arrays import Floats, Indices
+from homolog.engine.compiled import run_together
+from homolog.engine.progress import Progress
+from homolog.engine.settings import RegistrationSettings
+
+_CLOSE = 1.6
+"""Times the best residual: placings within this get a short fit."""
+CROP_MARGIN = 0.12
+"""In sizes."""
+_UNLIKE = 0.022
+"""The cost of a short fit above which one shape may be a mere piece of the other."""
+_DECISIVE, _SNUG = 0.75, 0.014
+"""A piece's gap must be that share of what it was as a whole, and this share of its size."""
+_PLAIN = 1.4
+"""A piece that fits elsewhere at less than this many times the cost is too plain to place."""
+_SMALL = 0.7
+"""Of the whole's size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    similarity: Similarity
+    choice: Choice
+    cost: float
+    """That of its short fit."""
+    partial: bool = False
+    ambiguous: bool = False
+
+
+def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Progress) -> Placing:
+    scaled = settings.chosen_align != "rigid"
+    matrices, misfits = whole_placings(ours, theirs, scaled, progress)
+    close = _contenders(matrices, misfits, settings)
+    fits = run_together([partial(fit_supple, ours, theirs, Similarity(matrix)) for matrix in matrices[close]])
+    choice = choose(matrices[close], np.array([fit.cost for fit in fits]), ours, theirs, settings.mirror)
+    fit = fits[choice.row]
+    if settings.overlap != "whole":
+        progress(0.8, "Aligning")
+        deformed = ours.placed(fit.similarity, fit.apply(ours.points))
+        broken = settings.overlap == "partial" or is_partial(deformed, theirs, CROP_MARGIN)
+        if not broken and stands_out(deformed, theirs):
+            broken = is_partial(ours.placed(settled(ours, theirs, fit.similarity, scaled)[0]), theirs, CROP_MARGIN)
+        if broken or fit.cost > _UNLIKE or ours.border.any() != theirs.border.any():
+            found = _as_piece(ours, theirs, matrices, fit.similarity, broken, settings)
+            if found or broken:
+                return found or Placing(settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
+    polished = Similarity(improve(fit.similarity.matrix[None], ours, theirs, scaled)[0][0])
+    return Placing(polished, choice, fit.cost, ambiguous=choice.ambiguous)
+
+
+def settled(
+    ours: Skin, theirs: Skin, similarity: Similarity, scaled: bool, iterations: int = 10
+) -> tuple[Similarity, float]:
+    """Refined with whichever shape as the piece then lies closer, and that one's cost."""
+    effort = 500, 8_000, iterations
+    forth = settle_in(ours, theirs, similarity.matrix[None], scaled, effort)
+    back = settle_in(theirs, ours, similarity.inverse().matrix[None], scaled, effort)
+    if forth.costs[0] < back.costs[0]:
+        return Similarity(forth.matrices[0]), float(forth.costs[0])
+    return Similarity(back.matrices[0]).inverse(), float(back.costs[0])
+
+
+def _as_piece(
+    ours: Skin, theirs: Skin, guesses: Floats, as_whole: Similarity, broken: bool, settings: RegistrationSettings
+) -> Placing | None:
+    """A placing of either as a piece of the other, if it fits far better so, and shows a break or is known `broken`."""
+    scaled = settings.chosen_align != "rigid"
+    ways = [(ours, theirs, guesses), (theirs, ours, np.linalg.inv(guesses).astype(np.float64))]
+    if not broken and ours.border.any() != theirs.border.any():
+        ways = [way for way in ways if way[0].border.any()]
+    found = run_together([partial(locate, *way, scaled, settings.seed) for way in ways])
+    (piece, whole, _), (matrices, costs) = min(zip(ways, found, strict=True), key=lambda each: each[1].costs.min())
+    enough = _DECISIVE * settled(ours, theirs, as_whole, scaled, 0)[1]
+    if costs.min() > (enough if settings.overlap == "partial" else min(enough, _SNUG)):
+        return None
+    matrices = matrices[_contenders(matrices, costs, settings)]
+    fits = run_together([partial(fit_supple, piece, whole, Similarity(matrix), False) for matrix in matrices])
+    costs = np.array([fit.cost * whole.size / (piece.size * fit.similarity.scale) for fit in fits])
+    choice = choose(matrices, costs, piece, whole, settings.mirror)
+    inside = fits[choice.row].similarity
+    similarity = inside if piece is ours else inside.inverse()
+    if not (broken or is_partial(ours.placed(similarity), theirs)):
+        return None
+    plain = piece.size * inside.scale < _SMALL * whole.size and choice.lead < _PLAIN
+    return Placing(similarity, choice, float(costs[choice.row]), True, choice.ambiguous or plain)
+
+
+def _contenders(matrices: Floats, misfits: Floats, settings: RegistrationSettings) -> Indices:
+    """The rows of those close to the best of all, or to the best that is allowed."""
+    mirrored = np.linalg.det(matrices) < 0
+    close = misfits <= _CLOSE * misfits.min()
+    # The best proper map always stays, since it tells whether the shapes have a side at all.
+    for hand in (~mirrored, mirrored)[: 1 + (settings.mirror == "always")]:
+        close |= hand & (misfits <= misfits[hand].min(initial=np.inf) * (1 if settings.mirror == "auto" else _CLOSE))
+    return np.flatnonzero(close)
