@@ -92,12 +92,16 @@ def other_skulls():
     return sorted(path for path in (SETS / "mice").glob("*.ply") if path.stem != TEMPLATE)
 
 
+def superimposed(sets):
+    sets = np.array(sets)
+    everything = np.ones(sets.shape[1]), np.ones(sets.shape[:2], bool), np.ones(len(sets), bool)
+    return superimpose(Sample(sets, *everything), sets[0] / sets[0].std(axis=0).sum()).reshape(len(sets), -1)
+
+
 def against_experts(done):
     atlas = done.load_atlas()
-    experts = np.array([skull_truth(name) for name in atlas.names])
-    everything = np.ones(experts.shape[1]), np.ones(experts.shape[:2], bool), np.ones(len(experts), bool)
-    aligned = superimpose(Sample(experts, *everything), experts[0]).reshape(len(experts), -1)
-    print(f"  scores against the experts' landmarks: r = {agreement(atlas.scores, aligned):.3f}")
+    experts = superimposed([skull_truth(name) for name in atlas.names])
+    print(f"  scores against the experts' landmarks: r = {agreement(atlas.scores, experts):.3f}")
 
 
 def skull_batch(name, skulls):

@@ -11,9 +11,9 @@ from homolog.engine.shapes.shape import Shape
 
 _CELLS = 12_000
 _VIEWS = np.array(
-    [[[1, 0, 0], [0, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, -1, 0], [0, 0, -1]], [[1, 0, 0], [0, 0, 1], [0, -1, 0]]]
+    [[[1, 0, 0], [0, 1, 0], [0, 0, 1]], [[-1, 0, 0], [0, 1, 0], [0, 0, -1]], [[1, 0, 0], [0, 0, 1], [0, -1, 0]]]
 )
-"""Right, up and towards the eye, along the principal axes: from above, from below and from the side."""
+"""Right, up and towards the eye, along the principal axes: from two opposite sides, and edge on."""
 _GREY = 0.82
 
 
@@ -32,7 +32,7 @@ class MapPainter:
 
         scale = ScalarMappable(Normalize(0, float(values.max()) or 1), "plasma")
         colours = np.where(coloured[self._rows, None], scale.to_rgba(values[self._rows])[:, :3], _GREY)
-        figure, triangles = Figure((9, 3), dpi=130, layout="constrained"), self._coarse.triangles
+        figure, triangles = Figure((9, 2.6), dpi=130, layout="constrained"), self._coarse.triangles
         plots = figure.subplots(1, len(_VIEWS))
         for plot, view in zip(plots, _VIEWS, strict=True):
             places = self._places @ view.T
