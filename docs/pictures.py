@@ -1,12 +1,15 @@
 """Takes the pictures of window.md and of the README from the real window, under Xvfb.
 
-python -m docs.pictures
+python -m docs.pictures [shapes] [poses] [study]
 """
 
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from homolog.app.cli.main import rest_idle_threads
@@ -15,52 +18,94 @@ from tests.app.window.driver import User, start_display
 
 IMAGES = Path(__file__).with_name("images")
 SIZE = (1280, 720)
+COMMAND = "from homolog.app.cli.main import main; main()"
 
 
-def take(user, name, sharp=False):
+def take(user, name, sharp=False, pointing=None):
     user.settle()
     for toast in list(user.window.toasts.shown):
         user.window.toasts.dismiss(toast)
+    if pointing:
+        user.hover(*pointing)
     picture = user.screen()
     (picture if sharp else picture.resize(SIZE, Image.Resampling.LANCZOS)).save(IMAGES / f"{name}.png", optimize=True)
 
 
-def tour(user):
-    user.do("theme.light")
-    take(user, "window-empty")
+def drop_samples(user, *names):
+    user.workspace.sessions.new()
+    user.drop(*(SAMPLES / f"{name}.ply" for name in names))
+    user.store.set(user.document.with_unit([item.key for item in user.document.items], "mm"))
 
-    user.drop(SAMPLES / "shell-whelk.ply")
-    user.do("panel.axes", "view.axes", "view.fit")
-    take(user, "window-axes")
-    user.do("view.axes", "panel.compress", "view.fit")
+
+def shapes(user, _):
+    take(user, "window-empty")
+    drop_samples(user, "shell-whelk")
+    user.do("panel.compress", "view.fit")
     take(user, "window-compress")
 
-    user.workspace.sessions.new()
+    drop_samples(user, "head-man", "head-woman")
+    user.do("view.side_by_side", "tool.place")
+    for side, item in enumerate(user.document.items):
+        x, y, z = (item.shape.vertices - item.drawable.centre).T
+        # The tip of the nose, the ear and the brow.
+        for reach in (z, x - abs(y - y.max() / 3), z + y)[: 3 - side]:
+            near = (
+                np.linalg.norm(item.shape.vertices - item.shape.vertices[reach.argmax()], axis=1)
+                < 0.04 * item.shape.size
+            )
+            user.click(*user.where(item.shape.vertices[near].mean(axis=0), side))
+    user.select(0)
+    take(user, "window-landmarks")
+
+    drop_samples(user, "skull-fox", "skull-wolf")
+    user.do("register.start")
+    take(user, "window-register")
+    user.do("view.right", "section.cut")
+    user.drag((0.5, 0.5), (0.56, 0.54))
+    user.do("view.fit")
+    take(user, "window-inspect")
+
+    drop_samples(user, "molar-human", "molar-gorilla")
+    user.panel("Compare").align.setCurrentText("Move, turn and scale")
+    user.do("compare.start")
+    take(user, "window-compare")
+
+
+def poses(user, _):
     user.do("file.samples")
     user.panel("Neighbours").gallery.setCurrentRow(0)
     take(user, "window-neighbours")
+    user.do("register.start", "result.check")
+    user.until(lambda: user.document.still)
+    start = user.document.result.fit.end.start
+    take(user, "window-check", pointing=user.where(start[start[:, 2].argsort()[-len(start) // 4]]))
 
-    user.do("landmarks.place")
-    user.view()
-    for item, view in zip((user.document.source, user.document.target), user.window.viewport.scene.views, strict=True):
-        # The sample bodies are posed alike, so their extremities correspond.
-        points, local = item.shape.vertices, view.camera.local(item.shape.vertices)
-        for tip in (local[:, 1].argmax(), local[:, 0].argmax(), local[:, 1].argmin()):
-            near = ((points - points[tip]) ** 2).sum(axis=1) < (0.05 * item.shape.size) ** 2
-            x, y = view.project(points[near].mean(axis=0)[None])[0]
-            width = sum(each.size[0] for each in user.window.viewport.scene.views)
-            user.click((view.left + x) / width, 1 - y / view.size[1])
-    take(user, "window-landmarks")
-
-    user.workspace.sessions.new()
-    user.drop(*(SAMPLES / f"{name}.ply" for name in ("head-child", "head-man", "skull-wolf", "perch")))
-    user.do("register.start", "theme.dark", "view.side_by_side")
-    user.workspace.playback.seek(0.2)
+    drop_samples(user, "horse-trotting", "horse-rearing")
+    user.do("register.start", "theme.dark", "result.check")
     user.until(lambda: user.document.still)
     take(user, "window", sharp=True)
-    user.do("theme.light", "view.side_by_side", "timeline.end", "view.grid")
-    user.store.update_view(colouring="area", include_scale=False)
-    take(user, "window-register")
+
+
+def study(user, folder):
+    subprocess.run([sys.executable, "-c", COMMAND, "example", folder / "fish"], check=True)
+    user.drop(folder / "fish" / "template.ply", folder / "fish" / "template.csv")
+    user.do("view.right")
+    panel = user.panel("Population")
+    panel.setup.method.setCurrentText("Batch")
+    panel.setup.preset.setCurrentText("Fast")
+    panel.setup.folder.setText(str(folder / "fish" / "shapes"))
+    user.do("population.run")
+    panel.tabs["Review"].click()
+    user.settle()
+    user.click_row(panel.review.table, 0)
+    take(user, "window-review")
+
+    panel.tabs["Test"].click()
+    panel.studying.load_traits(folder / "fish" / "specimens.csv")
+    user.settle()
+    panel.statistics.model.setText("log(size) + habitat")
+    user.do("population.test", "view.right", "view.fit")
+    take(user, "window-test")
 
 
 def main():
@@ -71,12 +116,15 @@ def main():
         from homolog.app.widgets.launch import open_window, start_application
 
         start_application()
-        user = User(open_window())
-        user.window.resize(*SIZE)
-        tour(user)
-        assert not user.told("error"), user.told("error")
-        user.workspace.sessions.new()
-        user.window.close()
+        for part in (shapes, poses, study):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                user = User(open_window())
+                user.window.resize(*SIZE)
+                user.do("theme.light")
+                part(user, Path(home))
+                assert not user.told("error"), user.told("error")
+                user.workspace.sessions.new()
+                user.window.close()
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ The mesh defaults to the Igea scan in the evaluation data beside this checkout.
 import argparse
 import faulthandler
 import gc
+import itertools
 import os
 import statistics
 import subprocess
@@ -17,6 +18,7 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -194,6 +196,25 @@ def frames(user, mesh, folder):
     print(
         f"{len(shape.triangles):,} triangles: orbit {orbit:.0f} and playback {playback:.0f} frames a second; "
         f"full detail {time.perf_counter() - start:.1f} s after a pause"
+    )
+    user.do("timeline.end", "section.cut")
+    slider, depths = user.window.tools.panels["Inspect"].cut_depth.slider, itertools.cycle(range(300, 700, 7))
+    turning = frame_rate(user, lambda: user.store.update(camera=user.document.camera.orbited(0.03, 0)))
+    sliding = frame_rate(user, lambda: slider.setValue(next(depths)))
+    print(f"cut, with both outlines: orbit {turning:.0f} and sliding the plane {sliding:.0f} frames a second")
+    user.do("section.cut")
+    with Stalls(user.window.viewport) as stalls:
+        for x in np.linspace(0.4, 0.6, 20):
+            user.hover(x, 0.5)
+    print(f"pointing at the result: longest stall {1000 * stalls.longest:.0f} ms")
+    with (
+        Stalls(user.window.viewport) as stalls,
+        mock.patch.object(user.window.context.dialogs, "save_file", return_value=folder / "8k.png"),
+    ):
+        user.window.exports.save_figure(user.window.viewport.figure_of((7680, 4320)))
+        user.until(lambda: user.workspace.pool.idle)
+    print(
+        f"an 8K picture: {stalls.seconds:.1f} s; longest stall {1000 * stalls.besides_drawing:.0f} ms besides drawing"
     )
 
 

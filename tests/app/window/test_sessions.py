@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from homolog.app.state import marking
 from homolog.app.state.session import KIND, VERSION, load_session
 from homolog.app.widgets.dialogs import Button
 from homolog.engine.errors import InputError
+from homolog.engine.shapes.proximity import distances_to
 from homolog.engine.storage import save_archive
 from tests.app.window.driver import changed_share
 
@@ -20,6 +22,17 @@ def test_the_stored_example_opens(stored_session):
     assert egg.landmarks.labels == result.landmarks.labels == ("top", "side", "front")
     assert result.fit.target.drawable is pear.drawable
     np.testing.assert_allclose(result.fit.warp.apply(egg.shape.vertices), result.shape.vertices, atol=1e-3)
+
+
+def test_the_stored_example_of_version_2_opens():
+    """Never write it again."""
+    document = load_session(Path(__file__).with_name("stored") / "version-2.homolog")
+    egg, pear, result, compared, growth = document.items
+    assert (egg.unit, egg.ignored.sum(), document.view.section.normal) == ("mm", 40, (0, 0, 1))
+    assert (result.colouring.by, result.colouring.high) == ("strain", 30)
+    np.testing.assert_allclose(result.fit.warp.apply(egg.shape.vertices), result.shape.vertices, atol=1e-3)
+    np.testing.assert_allclose(abs(compared.quantities[0].values), distances_to(egg.shape.vertices, pear.shape))
+    np.testing.assert_allclose(growth.morph.shape_at(growth.morph.dial.time_of(2)).vertices, egg.shape.vertices)
 
 
 def test_a_stored_result_too_large_to_play_whole_keeps_its_sources_draft(stored_session, monkeypatch):

@@ -27,10 +27,9 @@ def finished(tmp_path_factory):
 
 
 @pytest.fixture
-def panel(user, answers, finished, tmp_path):
-    answers.path = shutil.copytree(finished, tmp_path / "copy") / "study"
-    user.do("population.open")
-    return user.panel("Population")
+def panel(user, finished, tmp_path):
+    user.drop(shutil.copytree(finished, tmp_path / "copy") / "study")
+    return user.window.tools.panels["Population"]
 
 
 def test_a_review_by_mouse_and_keys_reaches_the_studys_table(user, panel):

@@ -129,7 +129,7 @@ class Reviewing(Service):
         self.review, self._studying.opened = review, replace(self._studying.opened, study=review.study)
 
     def _list(self, found: tuple["Review", list["Doubt"]]) -> None:
-        self._close()
+        self.close()
         self._adopt(found[0])
         self.queue, self.verdicts = found[1], {}
         self.listed.emit()
@@ -151,13 +151,14 @@ class Reviewing(Service):
         document = self.document.exhibiting(exhibit).with_view(landmarks=True, section=None)
         self.store.set(marking.looking_at(document if item else document.fitted(), doubt.row))
 
-    def _close(self) -> None:
+    def close(self) -> None:
+        self.pool.cancel(LOOK)
         if self.document.exhibit and self.document.exhibit.owner == OWNER:
             self.store.set(self.document.listing())
 
     def _forget(self) -> None:
-        self.pool.cancel(READ, LOOK)
-        self._close()
+        self.pool.cancel(READ)
+        self.close()
         self._pending.clear()
         self.review, self.queue, self.verdicts, self._pairs = None, [], {}, {}
         self.listed.emit()

@@ -33,7 +33,7 @@ def compose(document: Document, backdrop: Backdrop | None = None) -> Picture:
         left.layers["live"] = replace(_styled(style, Coat(live.geometry, style.colour), None), item=None)
     left.unit = live.target.unit if live and live.geometry else _shared_unit(items)
     if document.running and (morph := document.running.morph):
-        left.caption = f"{morph.dial.name} {short(morph.dial.reading(document.view.time), 4)}"
+        left.caption = f"{morph.dial.name} = {short(morph.dial.reading(document.view.time), 4)}"
     if split:
         left.caption = ", ".join(names) if len(names) < 3 else count(len(names), "shape")
         right.caption = split.right.name + " (at its own scale)" * (not split.linkage.true_scale)

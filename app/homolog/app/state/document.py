@@ -207,11 +207,14 @@ class Document:
         return self.with_items(chosen, unit=unit)
 
     def exhibiting(self, exhibit: Exhibit) -> "Document":
-        """Put an exhibit on show. If it follows one of the same kind, it keeps the style that the user gave that."""
+        """Put an exhibit on show. If it follows one of the same kind, it keeps the style and the unit of that."""
         before, new = self.exhibit, exhibit.item
         if before and before.owner == exhibit.owner and before.item.all_quantities.keys() == new.all_quantities.keys():
             style = {name: getattr(before.item, name) for name in ("colouring", "mode", "opacity")}
             exhibit = replace(exhibit, item=replace(new, **style))
+        if before and before.owner == exhibit.owner and not (exhibit.item.unit or self.find(new.key)):
+            beside = exhibit.beside and replace(exhibit.beside, unit=exhibit.beside.unit or before.item.unit)
+            exhibit = replace(exhibit, item=replace(exhibit.item, unit=before.item.unit), beside=beside)
         shown = replace(self, exhibit=exhibit, playing=False, tool=None, landmark=None, ruler=None, nudge=None)
         return shown.with_view(time=1.0, axes=False, control_points=False)
 

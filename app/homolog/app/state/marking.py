@@ -70,6 +70,8 @@ def residuals(document: Document, item: Item) -> Floats | None:
     marks = outcome and shown_landmarks(document, outcome)
     if not (outcome and marks and target and target.landmarks and item in (outcome, target)):
         return None
+    if target.landmarks is outcome.landmarks:  # A study's specimen only wears the carried ones.
+        return None
     ours, theirs = (marks, target.landmarks) if item is outcome else (target.landmarks, marks)
     try:
         partners = pair(ours, theirs).partners

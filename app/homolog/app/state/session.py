@@ -206,7 +206,10 @@ class _Reader:
 
         warp = Warp.from_arrays(self._part(record["warp"]), self._device)
         losses = tuple((int(stage), int(iteration), float(loss)) for stage, iteration, loss in record["losses"])
-        settings, report = RegistrationSettings.from_stored(record["settings"]), FitReport.from_stored(record["report"])
+        settings, report = (
+            RegistrationSettings.from_stored(record["settings"]),
+            FitReport.from_stored(record["report"] | {"settings": record["settings"]}),
+        )
         distances = self._values(record["distances"], moved)
         return make_fit(*self._pair(record), moved, settings, warp, asdict(report), losses, distances, progress)
 

@@ -14,6 +14,7 @@ from homolog.app.widgets.context import Context
 from homolog.app.widgets.dialogs import Button
 from homolog.app.widgets.volume_dialogs import ask_about_volume
 from homolog.engine.formats import LANDMARK_SUFFIXES, NO_CHOICE, SHAPE_SUFFIXES, SegmentChoice
+from homolog.engine.populations.layout import MANIFEST
 from homolog.resources import demo_paths
 
 Standard = QKeySequence.StandardKey
@@ -21,6 +22,11 @@ Standard = QKeySequence.StandardKey
 
 def _needs_content(document: Document) -> str | None:
     return None if document.items else "There is nothing to save yet."
+
+
+def _study_of(path: Path) -> Path | None:
+    folder = path.parent if path.name == MANIFEST else path
+    return folder if (folder / MANIFEST).is_file() else None
 
 
 class Files:
@@ -96,6 +102,13 @@ class Files:
     def open(self, paths: Sequence[Path], choice: SegmentChoice = NO_CHOICE) -> None:
         """A session takes the place of what is open, so it is opened alone."""
         self._context.preferences.remember(list(paths))
+        if len(paths) == 1 and (study := _study_of(paths[0])):
+            self._context.show_panel("Population")
+            if reason := self._context.actions.reason("population.open"):
+                self._context.store.notify(f"{study.name} was not opened. {reason}", "warning")
+            else:
+                self._context.workspace.studying.open(study)
+            return
         sessions = [path for path in paths if is_session(path)]
         if not sessions:
             self._context.workspace.loading.open(paths, choice=choice)

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QTreeWidgetItem
 from homolog.app.jobs.growing import CHANNEL
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.state.numbers import short
+from homolog.app.state.numbers import count, short
 from homolog.app.widgets.actions import Action
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, column, explained, form, label, row, say, table, typed_number
+from homolog.app.widgets.controls import Choice, column, explained, form, label, row, say, table, tooltip, typed_number
 from homolog.app.widgets.dialogs import TABLE_KINDS
 from homolog.app.widgets.panels.panel import Panel
 from homolog.engine.populations.traits import Trait, read_traits
@@ -135,7 +135,9 @@ class GrowthPanel(Panel):
         explained_share = getattr(outcome, "explained", None)
         share = [] if explained_share is None else [f"It accounts for {explained_share:.0%} of how the shapes differ."]
         say(self.summary, " ".join([*share, *(outcome.notes if outcome else ())]))
-        say(self.warnings, "\n".join(shown.warnings if shown else ()))
+        first, *others = shown.warnings if shown and shown.warnings else [""]
+        say(self.warnings, first + f" Point here for {count(len(others), 'more warning')}." * bool(others))
+        self.warnings.setToolTip("".join(map(tooltip, others)))
         self.context.actions.refresh()
 
     def _typed(self, line: QTreeWidgetItem) -> None:

@@ -29,6 +29,9 @@ class Page(QWidget):
     def entered(self) -> None:
         """The user turned to this tab."""
 
+    def left(self) -> None:
+        """The user turned to another tab."""
+
     def needs_study(self, _: Document) -> str | None:
         return None if self.studying.opened else "Run a batch or an atlas first, or open its results."
 

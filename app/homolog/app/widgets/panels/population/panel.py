@@ -68,4 +68,7 @@ class PopulationPanel(Panel):
         self._group.button(index).setChecked(True)
         for page in sorted(self._pages, key=lambda page: page is self._pages[index]):
             page.setHidden(page is not self._pages[index])
+        for page in self._pages:
+            if page is not self._pages[index]:
+                page.left()
         self._pages[index].entered()

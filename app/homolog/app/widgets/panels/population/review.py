@@ -64,6 +64,9 @@ class ReviewPage(Page):
         if self._reviewing.review is None and not self.needs(self.store.document):
             self._reviewing.read()
 
+    def left(self) -> None:
+        self._reviewing.close()
+
     def _declare_actions(self) -> None:
         add = partial(Action, menu=MENU, blocked=self._needs_landmark)
         step = partial(

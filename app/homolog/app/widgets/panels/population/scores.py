@@ -1,11 +1,10 @@
 """A scatter plot of an atlas's scores, coloured by the user's own table."""
 
 import html
-from itertools import compress
 from typing import Any
 
-import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF
 
 from homolog.app.scene.annotations import shortened
 from homolog.app.state.document import Document
@@ -23,6 +22,8 @@ from homolog.engine.populations.traits import Trait
 
 HINT = "Each dot is a specimen, and near dots have like shapes. Click one to see it."
 LONGEST_GROUP = 28
+PLOT_PIXELS = 230
+"""About the least side of the plot within its axes."""
 SYMBOLS = {"t1": "\N{BLACK UP-POINTING TRIANGLE}&nbsp;flagged", "s": "\N{BLACK SQUARE}&nbsp;added"}
 
 
@@ -119,12 +120,12 @@ class ScoresPage(Page):
         symbols = ["t1" if own else "s" if added and each else "o" for each, own in zip(specimens, flags, strict=True)]
         tips = [", ".join([name, *own]) for name, own in zip(atlas.names, flags, strict=True)]
         self.dots.setData(x, y, brush=colours, pen=theme_for(dark).base, symbol=symbols, data=tips)
-        named = [len(tips) <= MOST_NAMES or symbol != "o" for symbol in symbols]
-        self._write_names([*zip(tips, x, y, flags, strict=True)], named)
+        named = sorted(range(len(tips)), key=lambda dot: symbols[dot] == "o")[:MOST_NAMES]
         rows = [specimens.index(chosen)] if chosen and chosen in specimens else []
         self.ring.setData(x[rows], y[rows], pen={"color": theme_for(dark).text, "width": 2})
         self.plot.setAspectLocked("Size" not in (x_title, y_title))
         self.plot.autoRange(padding=0.15, items=[self.dots])
+        self._write_names([(tips[dot], x[dot], y[dot], bool(flags[dot])) for dot in named])
         entries = (
             f'<span style="color: {colour}">\N{BLACK CIRCLE}</span>&nbsp;{html.escape(text[:LONGEST_GROUP])}'
             for text, colour in key
@@ -140,21 +141,27 @@ class ScoresPage(Page):
         assert opened.atlas is not None
         return [*[None] * (len(opened.atlas.names) - len(opened.study.fitted)), *opened.study.fitted]
 
-    def _write_names(self, dots: list[tuple[str, float, float, tuple[str, ...]]], named: list[bool]) -> None:
+    def _write_names(self, dots: list[tuple[str, float, float, bool]]) -> None:
+        """In their order, leaving out those that would cover an earlier one. Pointing at a dot names any."""
         from pyqtgraph import TextItem
 
-        theme, middle = theme_for(self.store.document.dark), np.mean([x for _, x, _, _ in dots])
+        theme, font = theme_for(self.store.document.dark), self.plot.getAxis("left").style["tickFont"]
+        (left, right), (bottom, top) = self.plot.viewRange()
         for name in self.names:
             self.plot.removeItem(name)
-        self.names = []
-        for text, x, y, flags in list(compress(dots, named))[:MOST_NAMES]:
-            name = TextItem(
-                shortened(text, LONGEST_GROUP), theme.warning if flags else theme.muted, anchor=(int(x > middle), 1)
-            )
-            name.setFont(self.plot.getAxis("left").style["tickFont"])
-            name.setPos(x, y)
-            self.plot.addItem(name, ignoreBounds=True)
-            self.names.append(name)
+        self.names, taken = [], list[QRectF]()
+        for text, x, y, flagged in dots:
+            words, leftwards = shortened(text, LONGEST_GROUP), int(x > (left + right) / 2)
+            box = QFontMetricsF(font).boundingRect(words)
+            across, down = PLOT_PIXELS * (x - left) / (right - left), PLOT_PIXELS * (top - y) / (top - bottom)
+            box.moveTo(across - leftwards * box.width(), down)
+            if not any(map(box.intersects, taken)):
+                name = TextItem(words, theme.warning if flagged else theme.muted, anchor=(leftwards, 1))
+                name.setFont(font)
+                name.setPos(x, y)
+                self.plot.addItem(name, ignoreBounds=True)
+                self.names.append(name)
+                taken.append(box)
 
     def _clicked(self, _: object, spots: Any, *__: object) -> None:
         self.studying.choose(self._specimens()[spots[0].index()])

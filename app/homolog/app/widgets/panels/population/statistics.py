@@ -117,7 +117,9 @@ class StatisticsPage(Page):
             return
         share, calls = found.significant_share(term), term.classification
         where = (
-            f"It changes {share:.1%} of the surface significantly." if share else "No one place differs significantly."
+            f"It changes {short(100 * share, 2)} % of the surface significantly."
+            if share
+            else "No one place differs significantly."
         )
         right = (
             f" Shape tells the group of {calls.accuracy:.0%} of the specimens; chance gives {calls.chance:.0%}."
