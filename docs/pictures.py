@@ -31,10 +31,10 @@ def take(user, name, sharp=False, pointing=None):
     (picture if sharp else picture.resize(SIZE, Image.Resampling.LANCZOS)).save(IMAGES / f"{name}.png", optimize=True)
 
 
-def drop_samples(user, *names):
+def drop_samples(user, *names, unit="mm"):
     user.workspace.sessions.new()
     user.drop(*(SAMPLES / f"{name}.ply" for name in names))
-    user.store.set(user.document.with_unit([item.key for item in user.document.items], "mm"))
+    user.store.set(user.document.with_unit([item.key for item in user.document.items], unit))
 
 
 def shapes(user, _):
@@ -80,7 +80,7 @@ def poses(user, _):
     start = user.document.result.fit.end.start
     take(user, "window-check", pointing=user.where(start[start[:, 2].argsort()[-len(start) // 4]]))
 
-    drop_samples(user, "horse-trotting", "horse-rearing")
+    drop_samples(user, "horse-trotting", "horse-rearing", unit="m")
     user.do("register.start", "theme.dark", "result.check")
     user.until(lambda: user.document.still)
     take(user, "window", sharp=True)

@@ -36,6 +36,8 @@ def compose(document: Document, backdrop: Backdrop | None = None) -> Picture:
         left.caption = f"{morph.dial.name} = {short(morph.dial.reading(document.view.time), 4)}"
     if split:
         left.caption = ", ".join(names) if len(names) < 3 else count(len(names), "shape")
+        if document.result and document.result.fit and document.view.time == 0:
+            left.caption = document.result.fit.source.name
         right.caption = split.right.name + " (at its own scale)" * (not split.linkage.true_scale)
         right.unit = split.right.unit
         if section:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QTreeWidgetItem
+from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem
 
 from homolog.app.jobs.reviewing import READ, WRITE
 from homolog.app.state.document import Document
@@ -37,6 +37,7 @@ class ReviewPage(Page):
         self._reviewing = context.workspace.reviewing
         self._rows: list[Doubt] = []
         self.table = table(COLUMNS, "Landmarks to review")
+        self.table.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         self._declare_actions()
         actions = context.actions
         self.which = Choice({}, "A star marks the few specimens that are best worth checking in full")
