@@ -112,7 +112,7 @@ def test_a_review_updates_the_tables_improves_the_others_and_can_be_undone(lab, 
     save(relative(0, 0.04), lab / "in" / "renamed.ply")
     assert Review.of(batch(lab)).queue()[0][:4] == ("renamed", "a", 0, "doubtful")
     with pytest.raises(InputError, match="three numbers"):
-        review.decide("s0", "a", [1, 2])
+        review.decide("s1", "a", [1, 2])
 
 
 def test_curves_of_semilandmarks_keep_their_structure(lab):
