@@ -7,7 +7,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 PERCH_LANDMARKS = Path(__file__).parent / "perch.csv"
 """On the sample `perch`."""
 
-_DEMO = ("body-02-running", "body-05-running", "head-woman", "skull-wolf", "shell-whelk")
+_DEMO = ("horse-trotting", "horse-rearing", "body-02-running", "skull-wolf", "shell-whelk")
 
 
 def sample_paths() -> list[Path]:
@@ -16,5 +16,5 @@ def sample_paths() -> list[Path]:
 
 
 def demo_paths() -> list[Path]:
-    """The few samples that the demo opens. The first is registered to the second."""
+    """The few samples that the demo opens. The first is registered to the second, which is in another pose."""
     return [SAMPLES / f"{name}.ply" for name in _DEMO]
