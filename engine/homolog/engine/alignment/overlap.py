@@ -33,6 +33,16 @@ class Lack(NamedTuple):
     """What lies past a rim or a flat cap of the other shape."""
 
 
+class Partners(NamedTuple):
+    """For each point of one set."""
+
+    rows: Indices
+    """Its nearest partner in the other."""
+    presence: Floats
+    """From 0, where that is no counterpart, to 1."""
+    normals: Floats
+
+
 def lacks(ours: Skin, theirs: Skin, margin: float = 0) -> tuple[list[Lack], float]:
     """Of each of two skins in one frame, and the gap in sizes beyond which a point lacked a counterpart.
 
@@ -71,8 +81,8 @@ def stands_out(ours: Skin, theirs: Skin) -> bool:
     return limit < _CLOSE and max(both).share > _LEAST_FOREIGN
 
 
-def presences(sides: list[tuple[Floats, Floats]], spacing: float, reach: float) -> list[Floats]:
-    """For two sets of points with normals, about `spacing` apart, each point's presence in the other, from 0 to 1.
+def find_partners(sides: list[tuple[Floats, Floats]], spacing: float, reach: float) -> list[Partners]:
+    """For two sets of points with normals, about `spacing` apart.
 
     However wide the gap between two surfaces, no point is much nearer to a point's partner than it is itself. That
     fails past a rim, and on the inner face of a wall whose outer face alone was scanned.
@@ -88,12 +98,12 @@ def presences(sides: list[tuple[Floats, Floats]], spacing: float, reach: float) 
     reached = [found[own] < len(keys[1 - own]) for own in range(2)]
     found = [np.where(reached[own], found[own], 0) for own in range(2)]
     squares = [((sides[own][0] - sides[1 - own][0][found[own]]) ** 2).sum(axis=1) for own in range(2)]
-    weights = []
+    both = []
     for own in range(2):
         excess = np.sqrt(np.maximum(squares[own] - squares[1 - own][found[own]], 0)) / spacing
         facing = np.einsum("ij,ij->i", sides[own][1], sides[1 - own][1][found[own]]) > _BACK_TO_BACK
-        weights.append(np.interp(excess, _FADE, [1, 0]) * facing * reached[own])
-    return weights
+        both.append(Partners(found[own], np.interp(excess, _FADE, [1, 0]) * facing * reached[own], sides[own][1]))
+    return both
 
 
 def _cap(skin: Skin, lost: Indices) -> Mask:

@@ -40,8 +40,6 @@ _PROBE_SCATTER = 1.5
 _CLOUD_AREA = 4.0
 """In square girths: what a cloud is taken to cover, for its spacing."""
 _NEARLY_ALL = 0.98
-_PARTIAL_GAP = 4.0
-"""In median gaps of whichever shape lies closer: what nearly all of the shared part is taken to be within."""
 
 
 @dataclass(frozen=True)
@@ -229,10 +227,7 @@ class Fitting:
         there, goal = (sample(side, _PROBES, self._settings.seed).points for side in (self._sources, self._targets))
         there = self._carry(there)
         gaps = [KDTree(b, balanced_tree=False).query(a[::10], eps=0.2)[0] for a, b in ((there, goal), (goal, there))]
-        gap = max(float(np.quantile(each, _NEARLY_ALL)) for each in gaps)
-        if self._start.partial:
-            gap = min(gap, _PARTIAL_GAP * min(float(np.median(each)) for each in gaps))
-        return max(gap, 2 * self._landmark_gap(self._carry))
+        return max(*(float(np.quantile(each, _NEARLY_ALL)) for each in gaps), 2 * self._landmark_gap(self._carry))
 
     def _landmark_gap(self, carry: Callable[[Floats], Floats]) -> float:
         return float(np.linalg.norm(carry(self._guides[0]) - self._guides[1], axis=1).max()) if self._guides else 0.0

@@ -9,7 +9,7 @@ from homolog.engine.alignment import Pair, Start
 from homolog.engine.arrays import Floats, Mask
 from homolog.engine.registration.coverage import Coverage
 from homolog.engine.registration.fitting import Fit
-from homolog.engine.registration.sharing import presence_in_each_other, shared
+from homolog.engine.registration.sharing import partners_between, shared
 from homolog.engine.registration.verdict import Gaps
 from homolog.engine.shapes.placing import stand_in
 from homolog.engine.shapes.proximity import distances_to
@@ -88,9 +88,9 @@ class Outcome:
         if self._partial:
             source, target = (each[max(each)] for each in proxies)
             places = self._fit.warp.apply(source.vertices)
-            presences = presence_in_each_other(source, places, target, _REACH * self._fit.girth)
-            for own, part, proxy, presence in zip(kept, (ours, theirs), (source, target), presences, strict=True):
-                own &= _spread(proxy, shared(proxy, presence), part.shape)
+            both = partners_between(source, places, target, _REACH * self._fit.girth)
+            for own, part, proxy, partners in zip(kept, (ours, theirs), (source, target), both, strict=True):
+                own &= _spread(proxy, shared(proxy, partners.presence), part.shape)
         return Gaps(ours.shape, self._moved[ours.name], theirs.shape, (kept[0], kept[1]))
 
 

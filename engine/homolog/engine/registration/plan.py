@@ -25,6 +25,8 @@ class Stage:
     steps: int = 2
     stiffness: float = 0.0
     """The weight of the source's mean squared strain."""
+    nearest: bool = False
+    """Draw each point to its nearest partner within a few sigmas, in place of comparing the shapes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +136,9 @@ _FAR_LANDMARKS = 0.15
 """Pairs that an alignment leaves this far apart mean that limbs must swing."""
 _LEAD_ITERATIONS, _LEAD_STIFFNESS, _STIFFEST_SIGMA, _LIMB_WIDTH = 6, 0.07, 0.15, 0.035
 """Times the first stage's; for each girth of sigma, up to that sigma; and the narrowest width that then serves."""
+_NARROW = 0.03
+"""The sigma below which a fragment can be compared with a whole."""
+_NEAREST_SIGMAS, _NEAREST_ITERATIONS, _NEAREST_CELLS = (0.06, 0.05, 0.04, 0.03), 6, 20_000
 _MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
 _SQUEEZED, _FEW_STEPS = 0.02, 4
 """Fewer steps can take a Jacobian determinant that low only by nearly folding, and may fold between the probes."""
@@ -174,8 +179,8 @@ def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
         sigma = resolve_sigma(settings.sigma, scales.longest_side) / scales.girth
         wider = [stage for stage in plan.stages[:-1] if stage.sigma > _DISTINCT_SIGMAS * sigma]
         plan = replace(plan, stages=(*wider, replace(plan.stages[-1], sigma=sigma)))
-    if scales.partial:  # A rim is then a break.
-        plan = replace(plan, boundary_weight=0)
+    if scales.partial:
+        plan = _for_fragments(plan)
     m = plan.m if settings.m is None else settings.m
     return replace(
         plan,
@@ -189,7 +194,7 @@ def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
 
 def for_gap(plan: Plan, gap: float) -> Plan:
     """Stages wide enough to span the gap, and no wider: those compare amounts of surface, and make it slide."""
-    if plan.in_file_units:
+    if plan.in_file_units or plan.stages[0].nearest:
         return plan
     stages = plan.stages[sum(stage.sigma > gap for stage in plan.stages[1:]) :]
     while stages[0].sigma < min(gap / _SIGMAS_PER_GAP, _WIDEST_SIGMA):
@@ -233,6 +238,17 @@ def _for_meshing(plan: Plan, edge_length: float) -> Plan:
     narrowest = plan.widths[0] * (last.sigma / finest.sigma) ** _WIDTH_FOLLOWS_SIGMA
     widths = np.geomspace(narrowest, plan.widths[-1], len(plan.widths))
     return replace(plan, stages=(*wider, last), widths=tuple(widths.tolist()))
+
+
+def _for_fragments(plan: Plan) -> Plan:
+    """A rim is a break. Wide kernels would draw what is lost in across it, so nearest points do their work."""
+    narrow = [stage for stage in plan.stages[:-1] if stage.sigma < _NARROW] + [plan.stages[-1]]
+    wide = replace(
+        narrow[0], iterations=_NEAREST_ITERATIONS, cells=min(narrow[0].cells, _NEAREST_CELLS), grid=0.8, nearest=True
+    )
+    return replace(
+        plan, boundary_weight=0, stages=(*(replace(wide, sigma=sigma) for sigma in _NEAREST_SIGMAS), *narrow)
+    )
 
 
 def _led_by_landmarks(plan: Plan) -> Plan:

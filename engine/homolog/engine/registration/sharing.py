@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from homolog.engine.alignment.overlap import presences
+from homolog.engine.alignment.overlap import Partners, find_partners
 from homolog.engine.arrays import Floats, Mask
 from homolog.engine.shapes.graphs import adjacency
 from homolog.engine.shapes.normals import links_of, summed_normals, wound_alike
@@ -13,8 +13,8 @@ _VOTERS = 1_000
 _SMOOTHING = 3
 
 
-def presence_in_each_other(source: Shape, moved: Floats, target: Shape, reach: float) -> list[Floats]:
-    """For each vertex of the source, at its `moved` place, and of the target: from 0, with no counterpart, to 1."""
+def partners_between(source: Shape, moved: Floats, target: Shape, reach: float) -> list[Partners]:
+    """For each vertex of the source, at its `moved` place, and of the target."""
     shapes, places = (source, target), (np.ascontiguousarray(moved), np.ascontiguousarray(target.vertices))
     normals = [np.zeros_like(each) for each in places]
     if all(shape.kind == "surface" and wound_alike(shape) for shape in shapes):
@@ -26,7 +26,7 @@ def presence_in_each_other(source: Shape, moved: Floats, target: Shape, reach: f
         if np.einsum("ij,ij->i", normals[0][nearest], normals[1][::step])[gaps <= np.median(gaps)].sum() < 0:
             normals[1] = -normals[1]
     spacing = max(_spacing(points, shape) for points, shape in zip(places, shapes, strict=True))
-    return presences([*zip(places, normals, strict=True)], spacing, reach + 3 * spacing)
+    return find_partners([*zip(places, normals, strict=True)], spacing, reach + 3 * spacing)
 
 
 def shared(shape: Shape, presence: Floats) -> Mask:

@@ -73,7 +73,9 @@ class Solver:
             objective = Objective(self._model, own, stage, plan.data_weight, to_momenta, box, start.device)
             descent = _Descent(objective, own, torch.zeros(start.numel()))
             later = sum(each.iterations for each in plan.stages[index + 1 :])
-            most = int(stage.iterations * np.clip(_OVERRUN_CELLS / (stage.cells or 1), 1, plan.overrun))
+            most = int(
+                stage.iterations * np.clip(_OVERRUN_CELLS / (stage.cells or 1), 1, 1 if stage.nearest else plan.overrun)
+            )
             late = int(plan.polishing * stage.iterations) if index == len(plan.stages) - 1 else 0
             for done, loss in enumerate(descent.run(stage, most, late), 1):
                 left = max(stage.iterations - done, 0)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from homolog.engine.arrays import Floats
 from homolog.engine.measures.representations import as_patches, choose_metric
 from homolog.engine.registration.plan import Plan, Stage
-from homolog.engine.registration.sharing import presence_in_each_other
+from homolog.engine.registration.sharing import partners_between
 from homolog.engine.registration.terms.misfit import Side
+from homolog.engine.registration.terms.nearest import Nearest
 from homolog.engine.registration.terms.surface import SurfaceTerm
+from homolog.engine.registration.terms.term import Term
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.subject import crop, used_by
 
-_PRESENCE_CELLS = 40_000
 _REACH = 3.0
 """In sigmas: beyond this, nothing is a counterpart."""
 
@@ -44,44 +44,27 @@ class StagedSurface:
     """Where the overlap is partial: takes points to where the fit has them so far."""
     latest: SurfaceTerm | None = None
 
-    def __call__(self, stage: Stage) -> SurfaceTerm:
+    def __call__(self, stage: Stage) -> Term:
         shapes = [side.place(side.by_cells[stage.cells]) for side in (self.source, self.target)]
         metric = choose_metric(self.settings.metric, *shapes)
         plan = self.plan if metric == "normal-cycle" else replace(self.plan, metrics=(metric,))
-        sides = [Side(shape) for shape in shapes]
+        sides, self._proxy = [Side(shape) for shape in shapes], shapes[0]
         if self.carry:
-            sides = self._shared_parts(shapes, stage, self.carry)
-        self._proxy = sides[0].shape
+            partners = partners_between(shapes[0], self.carry(shapes[0].vertices), shapes[1], _REACH * stage.sigma)
+            if stage.nearest:
+                return Nearest(shapes[0].vertices, shapes[1].vertices, partners, self.weight)
+            sides = [_present_part(shape, own.presence) for shape, own in zip(shapes, partners, strict=True)]
+            self._proxy = sides[0].shape
         anchors = None if self.carry or "points" in (shapes[0].kind, shapes[1].kind) else self.anchors
         source, target = map(_as_surface, sides)
         self.latest = SurfaceTerm(source, target, plan, stage, self.settings.seed, anchors=anchors, weight=self.weight)
         return self.latest
 
-    def _shared_parts(self, shapes: list[Shape], stage: Stage, carry: Callable[[Floats], Floats]) -> list[Side]:
-        """Found on fine proxies: on coarse ones a wide band past a rim would count, and be drawn in at every stage."""
-        cells = max([stage.cells, *(each for each in self.source.by_cells if each <= _PRESENCE_CELLS)])
-        fine = (
-            shapes
-            if cells == stage.cells
-            else [side.place(side.by_cells[cells]) for side in (self.source, self.target)]
-        )
-        presences = presence_in_each_other(fine[0], carry(fine[0].vertices), fine[1], _REACH * stage.sigma)
-        if fine is not shapes:
-            presences = list(map(_averaged, presences, fine, shapes))
-        return list(map(_present_part, shapes, presences))
-
     def proxy_at(self, passengers: Floats) -> Shape:
         """The latest stage's source, with its term's passengers at these places."""
         proxy = self._proxy
-        vertices = passengers.reshape(-1, 3, 3).mean(axis=1) if proxy.kind == "points" else passengers
+        vertices = passengers.reshape(len(proxy.vertices), -1, 3).mean(axis=1)  # A cloud's points may be patches.
         return Shape.from_clean(vertices, proxy.triangles, proxy.segments, name=proxy.name)
-
-
-def _averaged(values: Floats, fine: Shape, coarse: Shape) -> Floats:
-    nearest = KDTree(coarse.vertices, balanced_tree=False).query(fine.vertices, eps=0.1)[1]
-    count = len(coarse.vertices)
-    means: Floats = np.bincount(nearest, values, count) / np.bincount(nearest, minlength=count).clip(min=1)
-    return means
 
 
 def _present_part(shape: Shape, presence: Floats) -> Side:
