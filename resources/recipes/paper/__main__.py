@@ -1,5 +1,6 @@
-"""Reproduce the signature paper's tables and grid on synthetic bodies, at a size that a CPU can train."""
+"""Reproduce the signature paper's tables and grid, at a size that a CPU can train."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,36 +8,74 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.settings import TrainingSettings
-from homolog.engine.signatures.training.datasets import Item
+from homolog.engine.signatures.training.datasets import Item, open_dataset
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
-from recipes.paper.tables import GRID_THRESHOLDS, Clouds, grid, result_table
+from recipes.paper import tables
+from recipes.paper.tables import Clouds, Data
+
+app = typer.Typer()
+
+SETTINGS = TrainingSettings(identities=10, poses=4, points=256, learning_rate=6e-3)
+WIDTH = 0.25
+_COLUMNS = "Motions, 1 layer", "Motions, 2 layers", "FAUST: identity", "FAUST: pose"
+_ADULT_AREA = 1.7
+"""In square metres."""
 
 
-def main(rigs: Path, steps: int = 4_000, grid_steps: int = 600, width: float = 0.25, frame_step: int = 10) -> None:
-    bodies, moving, posed = Bodies(rigs), IDENTITIES["test"][:10], IDENTITIES["test"][10:20]
+@app.command()
+def headline(rigs: Path, faust: Path, steps: int = 24_000, width: float = WIDTH) -> None:
+    """The paper's chosen method, with rotation, trained for longer."""
+    row = tables.trained_row(tables.HEADLINE, _data(rigs, faust), width, replace(SETTINGS, steps=steps, points=512))
+    _heading("With rotation", *_COLUMNS)
+    _scores(tables.HEADLINE.name, row)
+
+
+@app.command()
+def methods(rigs: Path, faust: Path, steps: int = 2_500, width: float = WIDTH) -> None:
+    """Both tables, with the same training for every method."""
+    data = _data(rigs, faust)
+    for title, rotate, chosen in (
+        ("With rotation", True, tables.ROTATED),
+        ("Without rotation", False, tables.UNROTATED),
+    ):
+        _heading(title, *_COLUMNS)
+        for method in chosen:
+            _scores(method.name, tables.trained_row(method, data, width, replace(SETTINGS, steps=steps, rotate=rotate)))
+    _scores("Geodesic distance descriptors", tables.columns(data, data.motions.descriptors, data.faust.descriptors))
+
+
+@app.command()
+def grid(rigs: Path, steps: int = 400, width: float = WIDTH) -> None:
+    """Each loss with each normalisation, over five folds of the clips."""
+    _heading("Loss", "Normalisation", "Mean", "Folds")
+    settings = replace(SETTINGS, steps=steps, poses=3, points=128)
+    for loss, normalisation, folds in tables.grid(_motions(rigs, 30), width, settings):
+        _row(loss, normalisation, f"{100 * np.mean(folds):.1f}", " ".join(f"{100 * fold:.1f}" for fold in folds))
+
+
+def _data(rigs: Path, faust: Path) -> Data:
+    people = [item._replace(load=partial(_at_adult_size, item)) for item in open_dataset(faust)]
+    return Data(_motions(rigs, 2), _motions(rigs, 10), HELD_OUT_CLIPS, Clouds(people, 0))
+
+
+def _motions(rigs: Path, frame_step: int) -> Clouds:
+    bodies = Bodies(rigs)
     frames = [(name, frame) for name, clip in bodies.clips.items() for frame in clip[::frame_step]]
-    motions = Clouds(
-        [
-            Item(str(identity), name, None, partial(rig.posed, frame))
-            for identity, rig in zip(moving, map(bodies.rig, moving), strict=True)
-            for name, frame in frames
-        ],
-        seed=0,
-    )
-    names = list(bodies.held_out_poses)
-    poses = Clouds([Item(str(who), name, name, partial(bodies.posed, who, name)) for who in posed for name in names], 0)
-    settings = TrainingSettings(steps=steps, identities=10, poses=3, points=256, learning_rate=3e-3)
-    print(f"{len(motions.points):,} frames, of which {np.isin(motions.clips, HELD_OUT_CLIPS).sum():,} are for testing")
-    for rotate in (False, True):
-        title = "With rotation" if rotate else "Without rotation"
-        _heading(title, "Motions, 1 layer", "Motions, 2 layers", "Poses: identity", "Poses: pose")
-        for name, accuracies in result_table(motions, HELD_OUT_CLIPS, poses, width, replace(settings, rotate=rotate)):
-            _row(name, *(f"{100 * accuracy:.1f}" for accuracy in accuracies))
-    _heading("Loss", "Normalisation", "Mean", *(f"Folds over {threshold:.0%}" for threshold in GRID_THRESHOLDS))
-    for loss, normalisation, folds in grid(poses, width, replace(settings, steps=grid_steps)):
-        passed = (f"{np.mean(np.greater(folds, threshold)):.0%}" for threshold in GRID_THRESHOLDS)
-        _row(loss, normalisation, f"{100 * np.mean(folds):.0f}", *passed)
+    people = {str(identity): bodies.rig(identity) for identity in IDENTITIES["test"][:10]}
+    items = [Item(who, name, None, partial(rig.posed, frame)) for who, rig in people.items() for name, frame in frames]
+    return Clouds(items, frame_step)
+
+
+def _at_adult_size(item: Item) -> Shape:
+    """The remeshed FAUST has lost its units, and the networks were trained in metres."""
+    shape = item.load()
+    return shape.moved_to(shape.original.vertices * (_ADULT_AREA / shape.area) ** 0.5)
+
+
+def _scores(name: str, accuracies: Sequence[float]) -> None:
+    _row(name, *(f"{100 * accuracy:.1f}" for accuracy in accuracies))
 
 
 def _heading(*cells: str) -> None:
@@ -50,4 +89,4 @@ def _row(*cells: str) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

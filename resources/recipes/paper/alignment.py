@@ -41,8 +41,8 @@ class AlignedPointNet(PointNet):
         super().__init__(replace(architecture, pca=False))
         self.aligner = aligner.requires_grad_(False)
 
-    def forward(self, points: Tensor) -> Tensor:
-        return super().forward(self.aligner.undo(points))
+    def pool(self, points: Tensor) -> Tensor:
+        return super().pool(self.aligner.undo(points))
 
 
 def train_aligner(

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -7,10 +6,11 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from homolog.engine.errors import InputError
+from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.encoders.networks import random_rotations
 from homolog.engine.signatures.settings import TrainingSettings
 from homolog.engine.signatures.training.augmentation import turned
-from homolog.engine.signatures.training.datasets import open_dataset
+from homolog.engine.signatures.training.datasets import Item, open_dataset
 from homolog.engine.signatures.training.examples import Examples
 from recipes.paper import tables
 from recipes.paper.alignment import (
@@ -21,7 +21,7 @@ from recipes.paper.alignment import (
     rotation_loss,
     train_aligner,
 )
-from recipes.paper.baselines import GeodesicDescriptors
+from recipes.paper.baselines import geodesic_descriptors
 
 
 def test_euler_angles_agree_with_scipy_and_zero_each_loss():
@@ -44,21 +44,30 @@ def test_the_alignment_network_learns_to_undo_rotations():
     assert (aligner.undo(moved) - torch.tensor(corners)).norm(dim=2).median() < 0.6 * before
 
 
-def test_geodesic_descriptors_ignore_rotation_and_need_correspondence(egg, sample):
-    describe = GeodesicDescriptors(egg())
-    assert np.allclose(describe(turned(egg(), np.random.default_rng(0))), describe(egg()), atol=1e-4)
-    assert not np.allclose(describe(egg(0.8)), describe(egg()), atol=0.05)
+def test_geodesic_descriptors_ignore_rotation_and_need_correspondence(egg, tmp_path):
+    def listed(*shapes):
+        return [Item("", "", None, lambda shape=shape: shape) for shape in shapes]
+
+    plain, rotated, stout = geodesic_descriptors(listed(egg(), turned(egg(), np.random.default_rng(0)), egg(0.8)))
+    assert np.allclose(rotated, plain, atol=1e-4)
+    assert not np.allclose(stout, plain, atol=0.05)
+
+    order = np.random.default_rng(0).permutation(len(egg().vertices))
+    items = listed(egg(), Shape.from_arrays(egg().vertices[order], np.argsort(order)[egg().triangles]))
     with pytest.raises(InputError, match="correspondence"):
-        describe(sample("shell-whelk"))
+        geodesic_descriptors(items)
+    np.savetxt(tmp_path / "0.vts", 1 + np.arange(len(order)), "%d")
+    np.savetxt(tmp_path / "1.vts", 1 + np.argsort(order), "%d")
+    with_files = [item._replace(path=tmp_path / f"{number}.off") for number, item in enumerate(items)]
+    assert np.allclose(*geodesic_descriptors(with_files), atol=1e-4)
 
 
-def test_the_tables_and_the_grid_have_all_the_papers_rows(eggs, monkeypatch):
+def test_every_method_and_every_cell_of_the_grid_is_trained_and_scored(eggs, monkeypatch):
     monkeypatch.setattr("homolog.engine.signatures.training.scores._HEAD_STEPS", 10)
     clouds, settings = tables.Clouds(open_dataset(eggs), 0), TrainingSettings(steps=2, poses=2, points=16)
-    upright, rotated = (
-        dict(tables.result_table(clouds, ["bend1"], clouds, 1 / 32, replace(settings, rotate=rotate)))
-        for rotate in (False, True)
-    )
-    assert (len(upright), len(rotated)) == (4, 10)
-    assert rotated["Geodesic distance descriptors"][1] == 1
+    data = tables.Data(clouds, clouds, ["bend1"], clouds)
+    rows = np.array([tables.trained_row(method, data, 1 / 32, settings) for method in tables.ROTATED])
+    assert rows.shape == (9, 4)
+    assert rows[:, 1].max() > 0.25
+    assert tables.columns(data, clouds.descriptors, clouds.descriptors)[1] == 1
     assert len({cell[:2] for cell in tables.grid(clouds, 1 / 32, settings)}) == 12

@@ -91,7 +91,7 @@ def test_the_signs_of_the_principal_axes_do_not_matter():
 
 @pytest.mark.parametrize("loss", get_args(Loss))
 def test_each_loss_pushes_identities_apart(loss):
-    network, examples = fresh(), boxes()
+    network, examples = fresh().eval(), boxes()
     batch = examples.batch(replace(BRIEF, points=64), np.random.default_rng(1))
 
     def gap():
@@ -212,3 +212,12 @@ def test_the_quick_max_pool_has_the_plain_ones_values_and_gradients():
     torch.testing.assert_close(
         *(torch.autograd.grad(each.square().sum(), [*shared.parameters()]) for each in (quick, plain))
     )
+
+
+def test_a_settled_pointnet_gives_what_it_gave_in_training():
+    torch.manual_seed(0)
+    network, clouds = build_network(Architecture(encoder="pointnet", width=0.1)), torch.randn(200, 30, 3)
+    in_training = network(clouds)
+    assert (in_training @ in_training.T).mean() < 0.5 < (network.eval()(clouds) @ network(clouds).T).mean()
+    network.settle(clouds.split(64))
+    torch.testing.assert_close(network(clouds), in_training, atol=0.01, rtol=0)

@@ -1,7 +1,9 @@
 """The two encoders. Each maps (batch, rows, channels), in any order of the rows, to unit vectors."""
 
 import math
+from collections.abc import Iterable
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from homolog.engine.descriptors.histograms import BINS, LEVELS
 from homolog.engine.signatures.encoders.inputs import HALF_TURNS
 from homolog.engine.signatures.settings import Architecture, Normalisation
 
+_LEAST_VARIANCE = 1e-5
 _SURELY_RIGID = 2.5
 """In log odds."""
 _MOST_DETAIL = 0.8
@@ -30,6 +33,9 @@ class Network(nn.Module):
     def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
         """The same examples as they might equally have been given."""
         return rows
+
+    def settle(self, examples: Iterable[Tensor]) -> None:
+        """Called once at the end of training, with batches of typical rows."""
 
     def encode(self, rows: Tensor) -> Tensor:
         """The signatures, once trained."""
@@ -52,9 +58,24 @@ class PointNet(Network):
                 nn.init.normal_(layer.bias, std=0.1)
 
     def forward(self, points: Tensor) -> Tensor:
+        pooled = self.pool(points)
+        if self.training:
+            # All shapes give nearly the same maxima. Unless that common part is taken out, training stalls.
+            pooled = functional.batch_norm(pooled, None, None, training=True, eps=_LEAST_VARIANCE)
+        return functional.normalize(self.head(pooled), dim=-1)
+
+    def pool(self, points: Tensor) -> Tensor:
         if self.architecture.moments:
             points = torch.cat([points, points * points, points * points.roll(1, dims=-1)], dim=-1)
-        return functional.normalize(self.head(max_pooled(self.shared, points)), dim=-1)
+        return max_pooled(self.shared, points)
+
+    @torch.no_grad()
+    def settle(self, examples: Iterable[Tensor]) -> None:
+        """Fold the standardising into the next layer, which leaves exactly the paper's network."""
+        variance, mean = torch.var_mean(torch.cat([self.pool(rows) for rows in examples]), dim=0)
+        layer = cast(nn.Linear, self.head[0])
+        layer.weight /= (variance + _LEAST_VARIANCE).sqrt()
+        layer.bias -= layer.weight @ mean
 
     def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
         if self.architecture.pca:

@@ -1,6 +1,7 @@
 """Training an encoder on batches of examples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ Objective: TypeAlias = Callable[[Batch, torch.Generator, float], Tensor]
 
 _FREEZE_STATISTICS = 0.4
 _FAMILY_WEIGHT = 0.2
+_SETTLING_BATCHES = 20
 
 
 def train(
@@ -65,4 +67,16 @@ def train_on_batches(
         generator = torch.Generator().manual_seed(int(random.integers(2**62)))
         return objective(examples.batch(settings, random), generator, done)
 
-    return optimise(network.to(examples.device), step_loss, settings, progress=progress, checkpoint=checkpoint)
+    loss = optimise(network.to(examples.device), step_loss, settings, progress=progress, checkpoint=checkpoint)
+    for part in network.modules():
+        if isinstance(part, Network):
+            part.settle(_typical_rows(part, examples, settings))
+    return loss
+
+
+def _typical_rows(network: Network, examples: Examples, settings: TrainingSettings) -> Iterator[Tensor]:
+    """With all their points, as the trained network will get them."""
+    random, generator = np.random.default_rng(settings.seed), torch.Generator().manual_seed(settings.seed)
+    whole = replace(settings, points=examples.rows.shape[1])
+    for _ in range(min(_SETTLING_BATCHES, settings.steps)):
+        yield network.vary(examples.batch(whole, random).rows, settings.rotate, generator)
