@@ -75,15 +75,22 @@ def poses(user, _):
     user.do("file.samples")
     user.panel("Neighbours").gallery.setCurrentRow(0)
     take(user, "window-neighbours")
-    user.do("register.start", "result.check")
-    user.until(lambda: user.document.still)
-    start = user.document.result.fit.end.start
-    take(user, "window-check", pointing=user.where(start[start[:, 2].argsort()[-len(start) // 4]]))
+    user.do("register.start", "theme.dark")
+    user.store.set(user.document.with_unit([item.key for item in user.document.items], "m"))
+    check(user, "window", sharp=True)
 
     drop_samples(user, "horse-trotting", "horse-rearing", unit="m")
-    user.do("register.start", "theme.dark", "result.check")
+    user.do("theme.light", "register.start")
+    check(user, "window-check")
+
+
+def check(user, name, sharp=False):
+    """Pointing at the part that reaches furthest forward."""
+    user.do("result.check")
     user.until(lambda: user.document.still)
-    take(user, "window", sharp=True)
+    start = user.document.result.fit.end.start
+    near = np.linalg.norm(start - start[start[:, 2].argmax()], axis=1) < 0.04 * user.document.result.shape.size
+    take(user, name, sharp, pointing=user.where(start[near].mean(axis=0)))
 
 
 def study(user, folder):

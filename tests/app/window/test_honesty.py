@@ -10,7 +10,7 @@ from homolog.app.scene.compose import compose
 from homolog.app.scene.legends import colour_table
 from homolog.app.state.geometry import Drawable
 from homolog.app.state.readings import read
-from homolog.app.state.results import make_fit
+from homolog.app.state.results import INFERRED, SEEN_CLASSES, make_fit
 from homolog.engine.errors import NOTICES
 from homolog.engine.formats import load, save
 from homolog.engine.progress import silent
@@ -38,6 +38,22 @@ def test_gaps_are_coloured_both_ways_over_the_range_that_remains(registered):
     user.store.edit("Change", document.fitted())
     assert share_of(user.view(), uncovered, 0.12) > 0.005
     assert [text for text, _ in compose(user.document).left.legends[0].key][1] == "Target not covered"
+
+
+def test_what_a_broken_target_lacks_is_drawn_and_exported_as_inferred(registered, answers, tmp_path, monkeypatch):
+    user, fit = registered, registered.document.result.fit
+    monkeypatch.setattr(type(fit.warp), "seen", lambda _, points: points[:, 1] < 0)
+    parts = fit.source, fit.target, fit.moved, fit.settings, fit.warp, fit.report, fit.losses, fit.end.distances
+    with_fit(user, quantities=make_fit(*parts, silent).quantities)
+    seen = fit.source.drawable.shape.vertices[:, 1] < 0
+    user.do("view.front")
+    assert user.hover(*user.where(fit.moved.shape.vertices[~seen].mean(axis=0))).text == INFERRED
+    user.panel("Register").outcome.colouring.setCurrentText("Seen or inferred")
+    assert all(share_of(user.view(), colour, 0.1) > 0.03 for _, colour in SEEN_CLASSES)
+    answers.path = tmp_path / "completed.ply"
+    user.do("export.result")
+    arrays = load(answers.path).original.point_data
+    assert arrays["seen"].tolist() == seen.tolist() == np.isfinite(arrays["distance"]).tolist()
 
 
 def test_another_pair_takes_the_old_figures_away_and_undo_frames_the_view(registered, files, tmp_path):

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 import threading
+from pathlib import Path
 
 import typer
 
@@ -72,10 +73,13 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(200_000)
         atexit.register(_leave, succeeded)
     names = {command.name for command in app.registered_commands} | {group.name for group in app.registered_groups}
-    if not arguments or arguments[0] not in {*names, "--help"}:
-        arguments = ["open", *arguments]
+    named = bool(arguments) and arguments[0] in {*names, "--help"}
     try:
-        status = app(arguments, prog_name="homolog", standalone_mode=False) or 0
+        if named or any(word.startswith("-") for word in arguments):
+            status = app(arguments if named else ["open", *arguments], prog_name="homolog", standalone_mode=False) or 0
+        else:  # With no option to parse, the window need not wait for the parser to load.
+            open_files(list(map(Path, arguments)))
+            status = 0
     except (HomologError, typer.TyperException, OSError, MemoryError) as error:
         print("homolog:", *explain(error).splitlines(), file=sys.stderr)
         status = 2

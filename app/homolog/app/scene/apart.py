@@ -44,9 +44,9 @@ def _serve(folder: Path) -> None:
     from homolog.app.scene.offscreen import offscreen_scene
 
     with offscreen_scene(probed=True) as scene:
-        for number, shot in enumerate(pickle.loads((folder / "shots").read_bytes())):
+        for number, image in enumerate(scene.take(pickle.loads((folder / "shots").read_bytes()))):
             # Compressed, so that it is decoded by a library call that lets the window's thread run.
-            scene.take(shot).save(folder / f"{number}.tif", compression="packbits")
+            image.save(folder / f"{number}.tif", compression="packbits")
 
 
 if __name__ == "__main__":

@@ -91,8 +91,6 @@ def legend_of(document: Document, item: Item, reading: Reading) -> Legend:
     legend = Legend(quantity.title + unit, note, colour_map, low, high, quantity.kind == "ratio", clipped, key=key)
     if quantity.name != "distance" or item is not document.result:
         return legend
-    if document.view.time < 1:
-        return replace(legend, note="From the moving source to the target")
     second = "heat" if colour_map == UNCOVERED_MAP else UNCOVERED_MAP
     ends = (f"#{bytes(colour_table(name)[-20]).hex()}" for name in (colour_map, second))
     sides = tuple(zip(("Result off the target", "Target not covered"), ends, strict=True))

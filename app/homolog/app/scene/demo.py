@@ -8,13 +8,14 @@ from typing import Any
 from PIL import Image
 
 from homolog.app.scene import annotations, pictures
+from homolog.app.scene.figures import Figure, make_figure
 from homolog.app.scene.offscreen import completed, offscreen_scene
 from homolog.app.scene.picture import LIGHT
 from homolog.app.scene.scene import Scene
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
 from homolog.app.state.opening import load_item, open_document
-from homolog.app.state.quantities import SHAPE_COLOURS
+from homolog.app.state.quantities import CHECKERBOARD, SHAPE_COLOURS, Colouring
 from homolog.app.state.results import result_item, showing_result
 from homolog.engine.progress import Progress, portion
 from homolog.engine.registration import register
@@ -41,8 +42,11 @@ def write_demo(folder: Path, device: Device, progress: Progress) -> dict[str, An
         compressed = completed(alone.with_view(control_points=True).fitted(), portion(progress, 0.15, 0.25))
         pictures.save_picture(control_points, scene.snapshot(compressed, SIZE, 1.2))
         registration = register(source.shape, target.shape, pair.registration, progress=portion(progress, 0.25, 0.75))
-        result = showing_result(pair, result_item(registration, source.as_party(), target.as_party())).fitted()
-        snapshot = partial(scene.snapshot, size=ANIMATION_SIZE, pixel_ratio=0.9)
+        moved = result_item(registration, source.as_party(), target.as_party())
+        result = showing_result(pair, replace(moved, colouring=Colouring(CHECKERBOARD))).fitted()
+        snapshot = partial(
+            make_figure, figure=Figure(size=ANIMATION_SIZE, pixel_ratio=0.9, moving=True), take=scene.take
+        )
         frames = pictures.animate(result, pictures.FRAMES, snapshot, portion(progress, 0.75, 1), detail=False)
         pictures.save_animation(animation, frames)
     assert compressed.control_points is not None

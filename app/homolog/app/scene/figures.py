@@ -8,7 +8,7 @@ from PIL import Image
 
 from homolog.app.scene import annotations
 from homolog.app.scene.compose import compose
-from homolog.app.scene.picture import PAPER, Picture
+from homolog.app.scene.picture import DARK, LIGHT, PAPER, Picture
 from homolog.app.scene.scene import MIN_PICTURE_SIDE, Shot, check_sides
 from homolog.app.state.camera import STANDARD_VIEWS
 from homolog.app.state.document import Document
@@ -39,6 +39,8 @@ class Figure:
     legend_title: str = ""
     """In place of the first legend's own words."""
     plate: bool = False
+    moving: bool = False
+    """A frame of an animation has a flat backdrop, since a GIF would break a gradient into bands."""
 
     def __post_init__(self) -> None:
         check_sides(self.size)
@@ -57,7 +59,8 @@ def print_size(millimetres: tuple[float, float], dpi: float) -> tuple[tuple[int,
 def make_figure(document: Document, figure: Figure, take: Take) -> Image.Image:
     """It holds all that the document's view does, whatever its own proportions."""
     (width, height), ratio, clear = figure.size, figure.pixel_ratio, figure.ground == "transparent"
-    backdrop = None if figure.ground == "theme" else PAPER
+    backdrop = PAPER if figure.ground != "theme" else DARK if document.dark else LIGHT
+    backdrop = replace(backdrop, bottom=backdrop.top) if figure.moving else backdrop
     document = replace(document, landmark=None)
     picture = compose(document.with_view(orthographic=True) if figure.plate else document, backdrop)
     legends = next((pane.legends for pane in (picture.left, picture.right) if pane.legends), [])

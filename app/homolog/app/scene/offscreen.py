@@ -51,7 +51,7 @@ def write_picture(path: Path, document: Document, figure: Figure, progress: Prog
         cause = "cannot be transparent" if clear else "needs a session that shows a registration"
         raise InputError(f"{path}: an animation {cause}")
     with offscreen_scene() as scene:
-        snapshot = partial(make_figure, figure=figure, take=lambda shots: list(map(scene.take, shots)))
+        snapshot = partial(make_figure, figure=replace(figure, moving=moving), take=scene.take)
         if moving:
             pictures.save_animation(path, pictures.animate(document, pictures.FRAMES, snapshot, progress, detail=False))
         else:

@@ -57,6 +57,7 @@ def mode_frames(
 
 def write_mode_animations(folder: Path, atlas: "Atlas", progress: Progress) -> None:
     """pc1.gif and so on, with no display."""
+    from homolog.app.scene.figures import Figure, make_figure
     from homolog.app.scene.offscreen import offscreen_scene
 
     template, modes = Item.of(atlas.template), min(SHOWN_MODES, len(atlas.variances))
@@ -67,7 +68,8 @@ def write_mode_animations(folder: Path, atlas: "Atlas", progress: Progress) -> N
     with offscreen_scene() as scene:
 
         def draw(item: Item) -> Image:
-            return scene.snapshot(replace(document, exhibit=over_ghost("", item, template)), ANIMATION_SIZE, 1)
+            figure = Figure(size=ANIMATION_SIZE, pixel_ratio=1, moving=True)
+            return make_figure(replace(document, exhibit=over_ghost("", item, template)), figure, scene.take)
 
         for mode in range(modes):
             share = portion(progress, mode / modes, (mode + 1) / modes)

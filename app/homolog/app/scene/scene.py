@@ -1,5 +1,6 @@
 """Keeps a plotter's actors in step with a document, and takes pictures of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,12 +72,13 @@ class Scene:
         left, right = self.views
         return right if right.renderer.GetDraw() and x >= right.left else left
 
-    def snapshot(
-        self, document: Document, size: tuple[int, int], pixel_ratio: float, transparent: bool = False
-    ) -> Image.Image:
-        return self.take(Shot(compose(document), document.camera, size, pixel_ratio, transparent))
+    def snapshot(self, document: Document, size: tuple[int, int], pixel_ratio: float) -> Image.Image:
+        return self._take(Shot(compose(document), document.camera, size, pixel_ratio))
 
-    def take(self, shot: Shot) -> Image.Image:
+    def take(self, shots: Sequence[Shot]) -> list[Image.Image]:
+        return [self._take(shot) for shot in shots]
+
+    def _take(self, shot: Shot) -> Image.Image:
         width, height = shot.size
         factor = 2 if width * height <= MAX_SUPERSAMPLED_PIXELS and max(shot.size) <= MAX_PICTURE_SIDE // 2 else 1
         before = self._window.GetSize()

@@ -116,7 +116,7 @@ class Exports:
 
             def work(job: Job) -> None:
                 def snapshot(frame: Document) -> Image:
-                    return job.ask(partial(self._viewport.snapshot, frame, size))
+                    return job.ask(partial(self._viewport.frame, frame, size))
 
                 pictures.save_animation(path, pictures.animate(document, frames, snapshot, job, detail))
 

@@ -79,13 +79,14 @@ class Viewport(QtInteractor):  # type: ignore[misc]
         """The view at another size, with its text and lines in proportion."""
         return Figure(size=size, pixel_ratio=size[1] / self.height())
 
-    def snapshot(self, document: Document, size: tuple[int, int]) -> Image.Image:
-        return make_figure(document, self.figure_of(size), self.take)
+    def frame(self, document: Document, size: tuple[int, int]) -> Image.Image:
+        """Of an animation."""
+        return make_figure(document, replace(self.figure_of(size), moving=True), self.take)
 
     def take(self, shots: Sequence[Shot]) -> list[Image.Image]:
         self.makeCurrent()
         self.update()
-        return [self.scene.take(shot) for shot in shots]
+        return self.scene.take(shots)
 
     def paintGL(self) -> None:
         document = self._store.document

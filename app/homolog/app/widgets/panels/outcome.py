@@ -46,10 +46,9 @@ class Outcome(QWidget):
         self.findings: list[QFrame] = []
         self.mean = label(tip="The mean distance between the result and the target, where they have counterparts")
         self.largest = label(tip="The largest distance between the two (Hausdorff), where they have counterparts")
-        self.shared = label(tip="How much of each shape has a counterpart on the other")
         self.parts = label(tip="The mean distance of each part from its own partner")
         self.colouring = ColourBy(store, lambda document: document.result)
-        rows = {"Mean gap": self.mean, "Largest gap": self.largest, "Shared": self.shared, "Parts": self.parts}
+        rows = {"Mean gap": self.mean, "Largest gap": self.largest, "Parts": self.parts}
         self._figures = form({**rows, "Colour by": self.colouring})
         self._head = column(self.verdict, self.notes)
         switches = row(*(actions.check_box(f"view.{field}", BRIEF.get(field)) for field in SWITCHES))
@@ -105,10 +104,9 @@ class Outcome(QWidget):
         )
         for figure, value in ((self.mean, report["mean_distance"]), (self.largest, report["hausdorff"])):
             figure.setText(f"{length(value, item.unit)}  ({short(100 * value / size, 2)} % of size)")
-        self.shared.setText("\n".join(f"{share:.0%} of the {side}" for side, share in report["overlap"].items()))
         parts = (f"{name}: {length(part['mean_distance'], item.unit)}" for name, part in report["parts"].items())
         self.parts.setText("\n".join(parts))
-        show_rows(self._figures, {self.shared: min(report["overlap"].values()) < 1, self.parts: report["parts"]})
+        show_rows(self._figures, {self.parts: report["parts"]})
         for finding in report["findings"] or [{"message": message} for message in report["warnings"]]:
             self._add_finding(finding, _can_redo(document))
 

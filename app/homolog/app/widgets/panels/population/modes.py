@@ -143,7 +143,7 @@ class ModesPage(Page):
             def work(job: Job) -> None:
                 def snapshot(item: Item) -> Image:
                     frame = document.exhibiting(replace(exhibit, item=item))
-                    return job.ask(partial(viewport.snapshot, frame, ANIMATION_SIZE))
+                    return job.ask(partial(viewport.frame, frame, ANIMATION_SIZE))
 
                 pictures.save_animation(path, mode_frames(template, atlas, mode, snapshot, job))
 
