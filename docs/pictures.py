@@ -79,7 +79,7 @@ def poses(user, _):
     user.store.set(user.document.with_unit([item.key for item in user.document.items], "m"))
     check(user, "window", sharp=True)
 
-    drop_samples(user, "horse-trotting", "horse-rearing", unit="m")
+    drop_samples(user, "body-02-running", "body-05-arms-overhead", unit="m")
     user.do("theme.light", "register.start")
     check(user, "window-check")
 

@@ -122,9 +122,14 @@ class FigureDialog(SizeDialog):
         dpi = self.dpi.value() if self.purpose.value else None
         width, height = (box.value() for box in self.millimetres)
         size, ratio = print_size((width, height), dpi) if dpi else (self.pixels, self.pixels[1] / self._height)
-        words = {"caption": self.caption.toPlainText(), "legend_title": self.legend.text().strip()}
         return Figure(
-            size=size, pixel_ratio=ratio, dpi=dpi, ground=self.ground.value, plate=self.plate.isChecked(), **words
+            size=size,
+            pixel_ratio=ratio,
+            dpi=dpi,
+            ground=self.ground.value,
+            caption=self.caption.toPlainText(),
+            legend_title=self.legend.text().strip(),
+            plate=self.plate.isChecked(),
         )
 
     def _finish(self, asked: SignalInstance) -> None:
