@@ -11,6 +11,9 @@ from homolog.engine import Review, Study, Workers, load_landmarks, run_batch, sa
 from homolog.engine.errors import InputError
 from homolog.engine.formats import load_specimens
 from homolog.engine.populations.analysis.calibration import calibrate
+from homolog.engine.populations.landmarking.placement import Placed, Placement
+from homolog.engine.populations.landmarking.tables import write_landmarks
+from homolog.engine.populations.specimen import Specimen
 from homolog.engine.shapes.landmarks import Detail, Group, Landmarks
 from tests.engine.populations.family import MARKED, QUICK, gap, marks_of, relative, rows_of, write_family
 from tests.shapes import pebble
@@ -135,3 +138,22 @@ def test_calibration_follows_the_most_alike_and_knows_its_error():
     assert errors.mean() < 0.6 * np.linalg.norm(truth[:20].mean(axis=0) - truth[20:], axis=2).mean()
     assert spearmanr(errors.ravel(), found.uncertainties.ravel())[0] > 0.6
     assert found.errors.mean() == pytest.approx(errors.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "labels", [None, ["a", "a", "b", "b"], ["total", "#1", "=x", "left eye_x"], ["3", "1", "0", "2"]]
+)
+def test_files_that_are_saved_again_unchanged_correct_nothing(labels, tmp_path):
+    points, unknown = np.random.default_rng(0).normal(size=(4, 3)), np.full(4, np.nan)
+    points[2], names = np.nan, ["007", "#1", "my skull", "=a"]
+    common = {"uncertainties": unknown, "distances": unknown, "disagreements": unknown, "given": points * np.nan}
+    common |= {"statuses": ["found", "doubtful", "missing", "estimated"], "convention": "RAS", "geometry": ""}
+    placed = {
+        name: Placed(points=points * (1 + k), scanner_offset=np.ones(3), **common) for k, name in enumerate(names)
+    }
+    specimens = [Specimen(name=name, mirrored=name == "007") for name in names]
+    write_landmarks(tmp_path, Placement(Landmarks.from_rows(labels, points), placed), {}, specimens)
+    files = [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("landmarks*")]
+    for file in (tmp_path / name for name in files if not name.endswith("npz")):
+        file.write_bytes(file.read_bytes() + b"\n")
+    assert Review.of(Study(folder=tmp_path, kind="batch", specimens=specimens, files=files)).corrections == {}

@@ -96,7 +96,7 @@ def atlas(
     output: Output,
     settings: RegistrationSettings,
     template: Annotated[
-        Path | None, typer.Option(help="The shape to start from.", show_default="the most typical subject")
+        Path | None, typer.Option(help="The shape to start from.", show_default="a typical subject")
     ] = None,
     landmarks: Annotated[Path | None, typer.Option(help="Landmarks on --template, or on the first file.")] = None,
     calibration: Calibration = None,

@@ -28,7 +28,7 @@ class Request:
     specimens: Path
     output: Path
     templates: tuple[Item, ...]
-    """For an atlas, none stands for the most typical specimen."""
+    """For an atlas, none stands for a typical specimen."""
     settings: RegistrationSettings
     options: StudyOptions
     calibration: Path | None

@@ -15,7 +15,7 @@ from homolog.engine.populations.fitting import Design, points_for
 from homolog.engine.populations.landmarking.carrying import Marking, outside_voter
 from homolog.engine.populations.landmarking.known import Known, known_files, match_known
 from homolog.engine.populations.landmarking.placement import Voter
-from homolog.engine.populations.mean import estimate_mean, most_typical, settled, survey
+from homolog.engine.populations.mean import estimate_mean, settled, survey, typical
 from homolog.engine.populations.run import open_run
 from homolog.engine.populations.running.cache import Outcomes
 from homolog.engine.populations.settings import DEFAULT_ROUNDS, Names, ScoreKind, StudyOptions, Workers
@@ -55,7 +55,7 @@ def build_atlas(
 ) -> Study:
     """Estimate the mean of the files and folders `subjects`, fit it to each, and find the modes of variation.
 
-    The template has the mesh and the pose of `start`, by default the most typical subject. `landmarks` lie on `start`,
+    The template has the mesh and the pose of `start`, by default a typical subject. `landmarks` lie on `start`,
     or without one on the first subject. The column `colour_by` of the table `traits` colours the plot of the scores.
     The rest is as for `run_batch`. `Study.load_atlas` gives the model. Run again, this goes on where it was.
     """
@@ -85,7 +85,7 @@ def build_atlas(
         surveyed = survey(run, portion(progress, 0, 0.05))
         surveyed.require(2)
         read = [each for each in members if each.name in surveyed.figures]
-        first = start or Template.of(most_typical(read, surveyed).path, None, portion(progress, 0.05, 0.05), options)
+        first = start or Template.of(typical(read, surveyed).path, None, portion(progress, 0.05, 0.05), options)
         choose_arrays(first.subject, options.carry)
         mean, key = estimate_mean(run, first, read, portion(progress, 0.05, 0.3))
         mean, model = settled(run.work / "template.npz", key, _renamed(mean), settings)

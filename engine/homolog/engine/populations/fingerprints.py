@@ -16,9 +16,16 @@ def digest_of(*values: object) -> str:
     """Changes with any of these arrays and plain values."""
     digest = hashlib.sha256()
     for value in values:
-        is_array = isinstance(value, np.ndarray)
-        digest.update(f"{value.shape}{value.dtype}".encode() + value.tobytes() if is_array else ascii(value).encode())  # type: ignore[attr-defined]
+        if isinstance(value, np.ndarray):
+            digest.update(f"{value.shape}{value.dtype}".encode() + value.tobytes())
+        else:
+            digest.update(ascii(value).encode())
     return digest.hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def recipe_of(*values: object) -> str:
@@ -50,11 +57,7 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, path: Path) -> "Stamp":
-        contents = []
-        for file in _files(path):
-            with file.open("rb") as opened:
-                contents.append(hashlib.file_digest(opened, "sha256").hexdigest())
-        return cls(_modified(path), digest_of(*contents))
+        return cls(_modified(path), digest_of(*map(file_digest, _files(path))))
 
     def holds_for(self, path: Path) -> bool:
         """A copy has a new date, so only then is it read."""

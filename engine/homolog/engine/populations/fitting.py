@@ -73,7 +73,7 @@ def fit_specimen(shared: Shared[Design], subject: Subject, folder: Path, progres
     save(aligned, folder / mesh_name("aligned", aligned))
 
     # One that is bent, broken or cluttered is known better by the template that has been fitted to it.
-    plain = not warp.bending and min(report.overlap.values()) == 1
+    plain = is_plain(result)
     if design.compression:
         shape = result.target.transformed((onto @ warp.alignment.inverse()).matrix) if plain else aligned
         compress(shape, design.compression, progress=portion(progress, 0.9, 1)).save(folder / COMPRESSION)
@@ -87,6 +87,11 @@ def fit_specimen(shared: Shared[Design], subject: Subject, folder: Path, progres
         "overlap": report.overlap["source"],
         "warnings": " ".join(report.warnings),
     }
+
+
+def is_plain(result: Registration) -> bool:
+    """Whether a similarity aligned two whole shapes."""
+    return not result.warp.bending and min(result.report.overlap.values()) == 1
 
 
 def shared_momenta(warp: Warp, model: DeformationModel) -> Floats:

@@ -16,7 +16,7 @@ from homolog.engine.populations.analysis.outliers import trusted
 from homolog.engine.populations.cohort import Member
 from homolog.engine.populations.correspondence import Corresponding
 from homolog.engine.populations.fingerprints import as_fitted, recipe_of
-from homolog.engine.populations.fitting import own_device, shared_momenta, size_of
+from homolog.engine.populations.fitting import is_plain, own_device, shared_momenta, size_of
 from homolog.engine.populations.run import Run
 from homolog.engine.populations.running.cache import Figures, Outcomes, Work
 from homolog.engine.populations.running.tasks import Shared
@@ -35,6 +35,8 @@ MOST_SUBJECTS = 24
 """The mean of so many is within a fifth of a standard deviation of the mean of all."""
 _FORMAT, _VERSION = "study checkpoint", 1
 _COARSE_ITERATIONS = sum(stage.iterations for stage in PRESETS["fast"].stages)
+_TYPICAL = 1.5
+"""Times the least median distance of an outline from the others."""
 _OUTLINE_POINTS = 600
 _KEPT = "align", "mirror", "overlap", "metric", "boundary_weight", "seed", "device"
 
@@ -53,9 +55,12 @@ def survey(run: Run, progress: Progress) -> Outcomes:
     return run.prepare("survey", run.members, seed, lambda _: partial(_outline, seed), progress, "Reading the shapes")
 
 
-def most_typical(members: Sequence[Member], surveyed: Outcomes) -> Member:
-    """The medoid of the outlines, whatever the files' order, among those with the most parts. Clouds come last."""
-    figures = {each: surveyed.figures[each.name] for each in sorted(members, key=lambda each: each.digest)}
+def typical(members: Sequence[Member], surveyed: Outcomes) -> Member:
+    """The first drawn whose outline is typical, among those with the most parts. Clouds come last.
+
+    The most typical one would often change when a subject is added, and the template's whole mesh with it.
+    """
+    figures = {each: surveyed.figures[each.name] for each in _drawn(members)}
     kinds = [own["kind"] for own in figures.values()]
     kind = "curve" if mode(kinds) == "curve" else "surface" if "surface" in kinds else "points"
     alike = [each for each, own in figures.items() if own["kind"] == kind]
@@ -63,7 +68,8 @@ def most_typical(members: Sequence[Member], surveyed: Outcomes) -> Member:
     enough = max(count for count in counts if counts.count(count) > 1 or count == mode(counts))
     alike = [each for each in alike if figures[each]["parts"] == enough]
     outlines = [figures[each]["outline"] for each in alike]
-    return alike[int(cdist(outlines, outlines).sum(axis=1).argmin())]
+    oddness = np.median(cdist(outlines, outlines), axis=1)
+    return alike[int((oddness <= _TYPICAL * oddness.min()).argmax())]
 
 
 def estimate_mean(run: Run, template: Template, members: Sequence[Member], progress: Progress) -> tuple[Template, str]:
@@ -74,8 +80,7 @@ def estimate_mean(run: Run, template: Template, members: Sequence[Member], progr
     coarse = replace(coarse, align=settings.chosen_align, iterations=settings.iterations if brief else None)
     if settings.mirror == "always":
         template = _transformed(template, align(template.shape, template.shape, replace(settings, align="none")))
-    # Digests fall at random, and another subject changes the choice by one at most.
-    chosen, key = sorted(members, key=lambda each: each.digest)[:MOST_SUBJECTS], recipe_of(template.digest)
+    chosen, key = _drawn(members), recipe_of(template.digest)
     starts: dict[str, Start] = {}
     for index in range(rounds):
         template, model = settled(run.work / f"template-{index}.npz", key, template, coarse)
@@ -113,6 +118,11 @@ def settled(
     return template, model
 
 
+def _drawn(members: Sequence[Member]) -> list[Member]:
+    """Digests fall at random whatever the files' order, and another subject changes the draw by one at most."""
+    return sorted(members, key=lambda each: each.digest)[:MOST_SUBJECTS]
+
+
 def _outline(seed: int, subject: Subject, folder: Path, progress: Progress) -> Figures:
     shape = subject.whole
     if not shape.size > 0:
@@ -140,8 +150,7 @@ def _fit_coarsely(
     result = register(work.proxy, subject, work.settings, start=start, model=work.model, progress=progress)
     warp, points = result.warp, work.model.points
     Corresponding(points[:0], warp.seen(points), shared_momenta(warp, work.model)).save(folder / "fit.npz")
-    plain = not (warp.bending or warp.start.partial)
-    return {"good_fit": result.report.good_fit, "plain": plain, "transform": warp.alignment.matrix.tolist()}
+    return {"good_fit": result.report.good_fit, "plain": is_plain(result), "transform": warp.alignment.matrix.tolist()}
 
 
 def _recentred(

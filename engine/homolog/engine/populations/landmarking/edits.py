@@ -10,6 +10,7 @@ from homolog.engine.arrays import Floats, Mask
 from homolog.engine.errors import InputError
 from homolog.engine.formats import load_specimens
 from homolog.engine.formats.catalogue import naming
+from homolog.engine.populations.fingerprints import file_digest
 from homolog.engine.populations.landmarking.corrections import Correction, corrected, load_corrections
 from homolog.engine.populations.landmarking.placement import Placement
 from homolog.engine.populations.layout import LONG_TABLE, SAME_SIDE, SLICER, TPS, WIDE_TABLE
@@ -27,14 +28,15 @@ def current_corrections(study: Study, placement: Placement | None = None) -> dic
     corrections, placement = load_corrections(study.folder), placement or Placement.load(study)
     if placement is None:
         return corrections
-    written = {name: corrected(placement, corrections, name) for name in placement.placed}
+    stored = {name: dict(own) for name, own in corrections.items()}
     mirrored = {specimen.name for specimen in study.specimens if specimen.mirrored}
     paths = dict.fromkeys((LONG_TABLE, WIDE_TABLE, TPS, SAME_SIDE))
-    owners = paths | {f"{name}/{file}": name for name in written for file in (LONG_TABLE, SLICER)}
+    owners = paths | {f"{name}/{file}": name for name in placement.placed for file in (LONG_TABLE, SLICER)}
     present = [file for file in owners.keys() & study.files if (study.folder / file).is_file()]
-    for file in sorted(present, key=lambda file: ((study.folder / file).stat().st_mtime_ns, file)):
+    touched = [file for file in present if file_digest(study.folder / file) != placement.digests.get(file)]
+    for file in sorted(touched, key=lambda file: ((study.folder / file).stat().st_mtime_ns, file)):
         for name, edited in _read(study.folder / file, owners[file], placement):
-            placed, before = placement.placed[name], written[name]
+            placed, before = placement.placed[name], corrected(placement, stored, name)
             if file == SAME_SIDE and name in mirrored:
                 edited = replace(edited, points=edited.points * [-1, 1, 1])
             with naming(study.folder / file):
@@ -47,8 +49,6 @@ def _read(path: Path, owner: str | None, placement: Placement) -> Iterator[tuple
     try:
         specimens = load_specimens(path)
     except InputError as error:
-        if all(np.isnan(placement.placed[name].points).all() for name in ([owner] if owner else placement.placed)):
-            return  # It was written without a single position.
         raise InputError(f"{error}; it may hold your corrections, so mend it, or delete it to go on") from error
     # A spreadsheet turns the name 007 into 7.
     names = {name.lstrip("0"): name for name in placement.placed if name.isdecimal()} | {n: n for n in placement.placed}

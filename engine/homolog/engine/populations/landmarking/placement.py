@@ -64,6 +64,8 @@ class Placement:
     """Those voters that are not among the specimens, such as the template."""
     errors: Floats = field(default_factory=lambda: np.empty((0, 0)))
     """(voters, landmarks): each one's error when it is left out of the calibration, in the template's units."""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """Of each file as it was written. Only those that differ have to be read."""
 
     @cached_property
     def keys(self) -> list[str]:
@@ -77,7 +79,7 @@ class Placement:
     def save(self, path: Path) -> None:
         arrays = {"template": json.dumps(self.template.to_record()), "names": [*self.placed], "errors": self.errors}
         arrays |= _stacked("placed", Placed, [*self.placed.values()]) | _stacked("voter", Voter, self.outsiders)
-        save_archive(path, _FORMAT, _VERSION, arrays)
+        save_archive(path, _FORMAT, _VERSION, arrays | {"digests": json.dumps(self.digests)})
 
     @classmethod
     def load(cls, study: Study) -> "Placement | None":
@@ -86,7 +88,8 @@ class Placement:
         with open_archive(study.folder / layout.PLACEMENT, _FORMAT, _VERSION) as arrays:
             placed = dict(zip(map(str, arrays["names"]), _unstacked("placed", Placed, arrays), strict=True))
             template = Landmarks.from_record(json.loads(str(arrays["template"])))
-            return cls(template, placed, _unstacked("voter", Voter, arrays), arrays["errors"])
+            digests = json.loads(str(arrays.get("digests", "{}")))
+            return cls(template, placed, _unstacked("voter", Voter, arrays), arrays["errors"], digests)
 
 
 def _stacked(prefix: str, kind: Any, items: Sequence[object]) -> dict[str, Any]:

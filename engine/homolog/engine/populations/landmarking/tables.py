@@ -8,6 +8,7 @@ import numpy as np
 
 from homolog.engine.formats import save_landmarks, save_specimens, write_csv
 from homolog.engine.populations import layout
+from homolog.engine.populations.fingerprints import file_digest
 from homolog.engine.populations.landmarking.corrections import Corrections, corrected, save_corrections
 from homolog.engine.populations.landmarking.placement import Placement
 from homolog.engine.populations.specimen import Specimen
@@ -29,7 +30,6 @@ def write_landmarks(
 ) -> list[Specimen]:
     """All tables, and the own files of all specimens or `only` some. Gives the specimens, with their new figures."""
     sets = {name: corrected(placement, corrections, name) for name in placement.placed}
-    placement.save(draft / layout.PLACEMENT)
     save_corrections(corrections, draft)
     for name in sets if only is None else sets.keys() & only:
         marks = sets[name]
@@ -51,6 +51,8 @@ def write_landmarks(
     if errors := leave_one_out_rows(placement):
         write_csv(draft / layout.CALIBRATION, ["label", "specimens", "mean_error", "rmse"], errors)
     (draft / layout.LANDMARK_NOTE).write_text(VARIANCE_NOTE + "\n", encoding="utf-8")
+    digests = {path.relative_to(draft).as_posix(): file_digest(path) for path in draft.rglob("landmarks*.*")}
+    replace(placement, digests={**placement.digests, **digests}).save(draft / layout.PLACEMENT)
     return [_measured(each, placement, sets[each.name]) if each.name in sets else each for each in specimens]
 
 

@@ -29,7 +29,7 @@ EXPLANATIONS: dict[StudyKind, str] = {
     "project": "Places new specimens in the atlas that is open, which stays as it is.",
 }
 RESUMING = "Run again, it redoes only what is missing or has changed."
-TYPICAL = "The most typical specimen"
+TYPICAL = "A typical specimen"
 
 
 class SetupPage(Page):
