@@ -42,7 +42,7 @@ def test_a_broken_or_mirrored_specimen_scores_like_its_whole_self(tmp_path):
     distances = np.linalg.norm(atlas.scores - atlas.scores[1], axis=1)
     assert max(distances[2], distances[4]) < 0.5 * distances[0]
     assert atlas.template.size == pytest.approx(template.size, rel=0.03)
-    assert Review.of(study).landmarks("broken").statuses == ("missing", "found")
+    assert Review.of(study).landmarks("broken").labels == ("kept",)
 
 
 def test_a_change_of_pose_reaches_neither_scores_nor_sizes_nor_modes(tmp_path):
