@@ -39,7 +39,8 @@ def signed_distances(points: Floats, shape: Shape) -> Floats:
     angles = np.arccos(np.clip(-np.einsum("tkj,tkj->tk", sides, sides[:, [2, 0, 1]]), -1, 1))
     # Each corner counts 1 in the real part, and gives its angle in the imaginary part.
     faces = np.arange(len(shape.triangles)).repeat(3)
-    shared = (near @ csr_array((1 + 1j * angles.ravel(), (shape.triangles.ravel(), faces)))).tocoo()
+    size = len(shape.vertices), len(shape.triangles)
+    shared = (near @ csr_array((1 + 1j * angles.ravel(), (shape.triangles.ravel(), faces)), size)).tocoo()
     wanted = counts[shared.row]
     shares = (shared.data.real == wanted) * np.where(wanted == 1, shared.data.imag, 1)
     outward = coo_array((shares, (shared.row, shared.col)), shared.shape) @ normals
