@@ -2,7 +2,7 @@
 
 Along dq/dt = v = K p, momenta w with the velocity u = K w stay parallel if
 dw/dt = (K^-1 (dK[u] p - dK[v] w) - grad_q (p . K w)) / 2, where dK[a] is the change of K as the points move by a.
-Nothing here rescales w, so its norm is a check on the result.
+K^-1 is approximate, but is made exact along w, which is what keeps the norm. Any drift of it comes from the steps.
 """
 
 from typing import NamedTuple
@@ -75,7 +75,9 @@ class _Equation:
         [at_sources] = kernel.jets([(q, poles)], [(q, 0)])
         twist = at_sources[0] + (v[1:] * u[0][:, None] - u[1:] * v[0][:, None]).sum(0)
         gradient = (u[1:] * p + v[1:] * w).sum(1)
-        return torch.stack([v[0], -(v[1:] * p).sum(1), (self._momenta_of(twist, kernel, q) - gradient) / 2])
+        turn = self._momenta_of(twist, kernel, q)
+        turn = turn + w * ((w * twist).sum() - (u[0] * turn).sum()) / (u[0] * w).sum().clamp(min=1e-30)
+        return torch.stack([v[0], -(v[1:] * p).sum(1), (turn - gradient) / 2])
 
     def energy(self, state: Tensor) -> float:
         q, _, w = state
