@@ -4,7 +4,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
+from homolog.engine.formats import load
 from homolog.engine.shapes.shape import Shape
+from homolog.resources import SAMPLES
 
 
 def sphere(count=400):
@@ -53,3 +55,27 @@ def placed(shape, seed=0, scale=1.0, shift=(3, -2, 5)):
 def enclosed(shape):
     """The volume inside a surface, which is negative if it faces inwards."""
     return np.linalg.det((shape.vertices - shape.vertices.mean(axis=0))[shape.triangles]).sum() / 6
+
+
+def cut(shape, kept):
+    """The triangles whose vertices are all `kept`."""
+    return Shape.from_arrays(shape.vertices, shape.triangles[kept[shape.triangles].all(axis=1)], name="piece")
+
+
+def together(*shapes):
+    starts = np.cumsum([0, *(len(shape.vertices) for shape in shapes)])
+    triangles = [shape.triangles + start for shape, start in zip(shapes, starts, strict=False)]
+    return Shape.from_arrays(np.concatenate([shape.vertices for shape in shapes]), np.concatenate(triangles))
+
+
+def knobbly(count=2_000, bend=0.0):
+    """A pebble with enough relief that a piece of it can be placed."""
+    shape, random = pebble(count, bend), np.random.default_rng(1)
+    ball, centres = sphere(count).vertices, sphere(60).vertices + random.normal(0, 0.08, (60, 3))
+    relief = np.exp(-25 * ((ball[:, None] - centres) ** 2).sum(axis=2)) @ random.uniform(-0.15, 0.2, 60)
+    return shape.moved_to(shape.vertices + ball * relief[:, None])
+
+
+def sample(name):
+    """A shipped shape. The poses of one animal share their vertices."""
+    return load(SAMPLES / f"{name}.ply")

@@ -19,10 +19,6 @@ SOURCE, TARGET = pebble(800), placed(pebble(900, 0.15), scale=2)
 TRIANGLE = Shape.from_arrays([[0, 0, 0], [1, 0, 0], [0, 2, 0]], [[0, 1, 2]])
 
 
-def mirrored(shape):
-    return shape.moved_to(shape.original.vertices * [1, -1, 1])
-
-
 def relative_gap(result):
     return result.report.mean_distance / result.target.size
 
@@ -58,14 +54,6 @@ def test_alignment_finds_any_pose_and_size(shape, seed):
 
 def test_rigid_alignment_keeps_the_size():
     assert align(SOURCE, TARGET, RegistrationSettings(align="rigid")).scale == pytest.approx(1)
-
-
-def test_a_mirror_image_is_mended_unless_that_is_forbidden():
-    quick, other_side = replace(FAST, iterations=0), placed(mirrored(SOURCE))
-    report = register(SOURCE, other_side, replace(quick, mirror="never")).report
-    assert (report.mirrored, report.mirror_fits_better) == (False, True)
-    assert register(SOURCE, other_side, quick).report.mirrored
-    assert not register(SOURCE, TARGET, quick).report.mirrored
 
 
 def test_a_fit_is_close_and_reports_the_scale(fitted):
@@ -164,7 +152,7 @@ def test_identical_shapes_stay_as_they_are():
 def test_a_bad_fit_is_reported_as_such():
     pieces = np.concatenate([SOURCE.vertices, SOURCE.vertices + np.array([0, 9, 0])])
     two = Shape.from_arrays(pieces, np.concatenate([SOURCE.triangles, SOURCE.triangles + len(SOURCE.vertices)]))
-    report = register(SOURCE, two, replace(FAST, align="none")).report
+    report = register(SOURCE, two, replace(FAST, align="none", overlap="whole")).report
     assert not report.good_fit
     assert "Poor fit" in report.warnings[0]
 

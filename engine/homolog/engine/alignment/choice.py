@@ -16,7 +16,9 @@ _SYMMETRIC, _LOPSIDED = 0.0045, 0.011
 """In sizes, the mean gap between a shape and its own mirror image: below which it has no side; past which it has."""
 _MIRROR_MARGINS = 1.2, 1.0
 """How much better the mirror image must fit, at each of those."""
-_AS_GOOD = 1.04
+_AS_GOOD, _AS_GIVEN_MARGIN = 1.04, 1.08
+_NOISE = 0.005
+"""A cost that the choice of points alone may give."""
 _AS_GIVEN = np.radians(30)
 
 
@@ -34,20 +36,20 @@ class Choice(NamedTuple):
 
 def choose(matrices: Floats, costs: Floats, ours: Skin, theirs: Skin, mirror: Mirror) -> Choice:
     """Among maps from our skin to theirs, of both hands."""
-    mirrored = np.linalg.det(matrices) < 0
+    mirrored, costs = np.linalg.det(matrices) < 0, np.hypot(costs, _NOISE)
     proper, improper = (np.flatnonzero(hand)[np.argsort(costs[hand])] for hand in (~mirrored, mirrored))
-    gain = (costs[proper[0]] + 1e-9) / (costs[improper[0]] + 1e-9) if len(proper) and len(improper) else np.inf
+    gain = costs[proper[0]] / costs[improper[0]] if len(proper) and len(improper) else np.inf
     other_side = not len(proper) or (
         len(improper) > 0 and gain > 1 and gain > _margin(matrices[[proper[0], improper[0]]], ours, theirs)
     )
     rows = improper if mirror == "always" or (mirror == "auto" and other_side) else proper
     other_side = bool(other_side and mirror == "never")
     # Where the shapes cannot say, as with a sphere, the way that their files lie does.
-    for row in rows[costs[rows] <= _AS_GOOD * costs[rows[0]] + 1e-4].tolist():
+    for row in rows[costs[rows] <= _AS_GIVEN_MARGIN * costs[rows[0]]].tolist():
         if not mirrored[row] and Rotation.from_matrix(_turn(matrices[row])).magnitude() < _AS_GIVEN:
             return Choice(row, np.inf, other_side)
     rivals = rows[differ(matrices[rows[0]], matrices[rows], ours.points[ours.few(32)])]
-    return Choice(int(rows[0]), float(costs[rivals].min(initial=np.inf) / (costs[rows[0]] + 1e-9)), other_side)
+    return Choice(int(rows[0]), float(costs[rivals].min(initial=np.inf) / costs[rows[0]]), other_side)
 
 
 def _margin(both: Floats, ours: Skin, theirs: Skin) -> float:

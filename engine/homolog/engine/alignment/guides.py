@@ -6,7 +6,7 @@ import numpy as np
 
 from homolog.engine.alignment.choice import choose
 from homolog.engine.alignment.icp import whole_placings
-from homolog.engine.alignment.laying import CROP_MARGIN, Placing, settled
+from homolog.engine.alignment.laying import CROP_MARGIN, SNUG, Placing, settled
 from homolog.engine.alignment.overlap import is_partial
 from homolog.engine.alignment.similarity import Similarity, apply_each, fit_similarities
 from homolog.engine.alignment.skin import Skin
@@ -63,13 +63,16 @@ def place_by(
     misses = np.minimum(gaps, np.linalg.norm(places - pairs[1], axis=1) / theirs.size)
     # A landmark on a part that has moved leaves that part off the other surface; a slip of the hand does not.
     adrift = distances_to(places, theirs.shape)
-    return Placing(similarity, choice, fit.cost), np.where(adrift > misses * theirs.size / 3, 0, misses)
+    return Placing(similarity, choice, fit.cost, snug=fit.cost < SNUG), np.where(
+        adrift > misses * theirs.size / 3, 0, misses
+    )
 
 
 def surfaces_object(placing: Placing, ours: Skin, theirs: Skin, settings: RegistrationSettings) -> bool:
     """Whether the surfaces alone fit far better in another placing than in that of the landmarks."""
     matrices, misfits = whole_placings(ours, theirs, settings.chosen_align != "rigid")
-    misfits[(np.linalg.det(matrices) < 0) != placing.similarity.mirrored] = np.inf
+    if settings.mirror != "auto":
+        misfits[(np.linalg.det(matrices) < 0) != placing.similarity.mirrored] = np.inf
     best = fit_supple(ours, theirs, Similarity(matrices[misfits.argmin()]))
     return placing.cost > _FAR_WORSE * best.cost + _NEGLIGIBLE
 

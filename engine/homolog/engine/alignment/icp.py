@@ -14,10 +14,10 @@ from homolog.engine.shapes.axes import PrincipalAxes
 
 _KEPT_SHARE = 0.9
 # Points that are matched, points that they are matched to, iterations, and starts of each hand kept afterwards.
-_ROUNDS = ((96, 1_000, 8, 8), (256, 2_000, 12, 3))
+_ROUNDS = ((96, 1_000, 8, 8), (256, 2_000, 10, 4))
 _POLISHING = (1_500, 8_000, 12)
-_DISTINCT = 0.3
-"""In deviations of the source: the mean distance between two placings that are not one."""
+_DISTINCT, _DISTINCT_TURN = 0.3, np.radians(50)
+"""The mean distance, in deviations of the source, or the angle between two placings that are not one."""
 
 
 def whole_placings(ours: Skin, theirs: Skin, scaled: bool, progress: Progress = silent) -> tuple[Floats, Floats]:
@@ -43,9 +43,12 @@ def best_distinct(matrices: Floats, costs: Floats, points: Floats, most: int) ->
 
 
 def differ(matrix: Floats, others: Floats, points: Floats) -> Mask:
+    """Which of the other maps take the points elsewhere, or, as about a rod's own axis, turn them differently."""
     places = Similarity(matrix).apply(points)
     gaps = np.linalg.norm(apply_each(others, points) - places, axis=2).mean(axis=1)
-    different: Mask = gaps > _DISTINCT * deviation(places)
+    turns = [each[..., :3, :3] / np.linalg.norm(each[..., :3, :1], axis=-2, keepdims=True) for each in (matrix, others)]
+    cosines = (np.einsum("ij,nij->n", *turns) - 1) / 2
+    different: Mask = (gaps > _DISTINCT * deviation(places)) | (cosines < np.cos(_DISTINCT_TURN))
     return different
 
 

@@ -17,13 +17,16 @@ from homolog.engine.compiled import run_together
 from homolog.engine.progress import Progress
 from homolog.engine.settings import RegistrationSettings
 
-_CLOSE = 1.6
+_CLOSE = 1.55
 """Times the best residual: placings within this get a short fit."""
 CROP_MARGIN = 0.12
 """In sizes."""
-_UNLIKE = 0.022
-"""The cost of a short fit above which one shape may be a mere piece of the other."""
-_DECISIVE, _SNUG = 0.75, 0.014
+_ALIKE, _UNLIKE = 0.017, 0.024
+"""The cost of a short fit below which it is a sure judge; and above which one shape may be a piece of the other."""
+_TIED = 1.15
+_SAME, SNUG = 0.003, 0.012
+"""In sizes: a short fit that moves points less is as good as none; and a residual that leaves no limb astray."""
+_DECISIVE, _MOST_GAP = 0.75, 0.014
 """A piece's gap must be that share of what it was as a whole, and this share of its size."""
 _PLAIN = 1.4
 """A piece that fits elsewhere at less than this many times the cost is too plain to place."""
@@ -39,6 +42,7 @@ class Placing:
     """That of its short fit."""
     partial: bool = False
     ambiguous: bool = False
+    snug: bool = False
 
 
 def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Progress) -> Placing:
@@ -46,7 +50,15 @@ def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Pr
     matrices, misfits = whole_placings(ours, theirs, scaled, progress)
     close = _contenders(matrices, misfits, settings)
     fits = run_together([partial(fit_supple, ours, theirs, Similarity(matrix)) for matrix in matrices[close]])
-    choice = choose(matrices[close], np.array([fit.cost for fit in fits]), ours, theirs, settings.mirror)
+    costs = np.array([fit.cost for fit in fits])
+    if len(tied := np.flatnonzero(costs < _TIED * costs.min())) > 1 and costs.min() > _ALIKE:
+        # Between unlike shapes one short fit is too rough a judge, so a second starts afresh from where it ended.
+        fresh = run_together([partial(fit_supple, ours, theirs, fits[row].nearest_similarity(ours)) for row in tied])
+        back = run_together([partial(fit_supple, theirs, ours, fit.similarity.inverse()) for fit in fresh])
+        costs[tied] = [(first.cost + second.cost) / 2 for first, second in zip(fresh, back, strict=True)]
+    choice = choose(
+        np.array([fit.nearest_similarity(ours).matrix for fit in fits]), costs, ours, theirs, settings.mirror
+    )
     fit = fits[choice.row]
     if settings.overlap != "whole":
         progress(0.8, "Aligning")
@@ -54,12 +66,20 @@ def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Pr
         broken = settings.overlap == "partial" or is_partial(deformed, theirs, CROP_MARGIN)
         if not broken and stands_out(deformed, theirs):
             broken = is_partial(ours.placed(settled(ours, theirs, fit.similarity, scaled)[0]), theirs, CROP_MARGIN)
-        if broken or fit.cost > _UNLIKE or ours.border.any() != theirs.border.any():
+        if broken or fit.cost > _UNLIKE or ours.cut != theirs.cut:
             found = _as_piece(ours, theirs, matrices, fit.similarity, broken, settings)
             if found or broken:
                 return found or Placing(settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
-    polished = Similarity(improve(fit.similarity.matrix[None], ours, theirs, scaled)[0][0])
-    return Placing(polished, choice, fit.cost, ambiguous=choice.ambiguous)
+    points = ours.points[ours.few(100)]
+    if (
+        not scaled
+        or np.abs(fit.apply(points) - fit.nearest_similarity(ours).apply(points)).mean() < _SAME * theirs.size
+    ):
+        similarity = Similarity(improve(fit.similarity.matrix[None], ours, theirs, scaled)[0][0])
+    else:  # Where the shapes differ, the short fit has found better partners than the nearest points are.
+        similarity = fit_supple(ours, theirs, fit.nearest_similarity(ours)).nearest_similarity(ours)
+    snug = misfits[close[choice.row]] < SNUG * theirs.size or fit.cost < SNUG
+    return Placing(similarity, choice, fit.cost, ambiguous=choice.ambiguous, snug=snug)
 
 
 def settled(
@@ -80,12 +100,12 @@ def _as_piece(
     """A placing of either as a piece of the other, if it fits far better so, and shows a break or is known `broken`."""
     scaled = settings.chosen_align != "rigid"
     ways = [(ours, theirs, guesses), (theirs, ours, np.linalg.inv(guesses).astype(np.float64))]
-    if not broken and ours.border.any() != theirs.border.any():
-        ways = [way for way in ways if way[0].border.any()]
+    if not broken and ours.cut != theirs.cut:
+        ways = [way for way in ways if way[0].cut]
     found = run_together([partial(locate, *way, scaled, settings.seed) for way in ways])
     (piece, whole, _), (matrices, costs) = min(zip(ways, found, strict=True), key=lambda each: each[1].costs.min())
     enough = _DECISIVE * settled(ours, theirs, as_whole, scaled, 0)[1]
-    if costs.min() > (enough if settings.overlap == "partial" else min(enough, _SNUG)):
+    if costs.min() > (enough if settings.overlap == "partial" else min(enough, _MOST_GAP)):
         return None
     matrices = matrices[_contenders(matrices, costs, settings)]
     fits = run_together([partial(fit_supple, piece, whole, Similarity(matrix), False) for matrix in matrices])

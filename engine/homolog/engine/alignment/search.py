@@ -28,8 +28,8 @@ from homolog.engine.storage import PathLike
 if TYPE_CHECKING:
     from homolog.engine.alignment.pose.search import Pose
 
-_SERVES, _CLEAR_LEAD = 0.0115, 1.15
-"""A similarity whose short fit costs less, and that much less than the next one's, needs no bending."""
+_CLEAR_LEAD = 1.15
+"""A snug similarity that fits this much better than the next one needs no bending."""
 _SLENDER, _STOCKY, _UNLIKE = 0.33, 0.45, 0.025
 """Limbs may have moved below the first stoutness; and below the second, on closed shapes whose fit costs more."""
 _FEWEST_POINTS = 600
@@ -119,7 +119,7 @@ class _Search:
                 raise InputError(f"{shapes[0].name} and {shapes[1].name}: {which}")
             return Limbs(0, True)
         sided = placing.similarity.mirrored or placing.choice.other_side
-        serves = placing.cost < _SERVES and placing.choice.lead > _CLEAR_LEAD and not (misses > _MOST_MISS).any()
+        serves = placing.snug and placing.choice.lead > _CLEAR_LEAD and not (misses > _MOST_MISS).any()
         if not able or (serves and not sided) or not (self._mode == "auto" or self._checked or sided):
             return None
         limbs = run_together([partial(Limbs.of, shape) for shape in shapes])
@@ -143,7 +143,11 @@ class _Search:
             return None
         found = [findings.ambiguous(False)] * pose.ambiguous + [findings.NO_POSE] * (not plausible)
         if self._mode == "pose" or (self._mode == "auto" and moved):
-            start = Start(pose.similarity, pose.bending.anchored(source.vertices, pose.cells), findings=tuple(found))
+            start = Start(
+                pose.similarity,
+                pose.bending.anchored(source.vertices, pose.cells, source.triangles),
+                findings=tuple(found),
+            )
         else:
             expected = pose.bending.nodes, pose.similarity.apply(pose.bending.places), self._theirs.size
             start = Start(self._unbent(pose, placing), findings=tuple(found), expected=expected)

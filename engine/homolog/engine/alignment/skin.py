@@ -20,6 +20,8 @@ from homolog.engine.shapes.subject import join
 _POINTS = 8_000
 _NEIGHBOURS, _LOPSIDED = 24, 0.4
 """In mean distances: how far to one side a cloud's neighbours lie at its rim."""
+_COPLANAR, _LEAST_CAP = 0.999, 0.025
+"""A cosine, and a share of the area."""
 _SMALL_HOLE = 0.08
 """In sizes: its radius."""
 _SIZES_PER_DEVIATION = 3.5
@@ -81,6 +83,19 @@ class Skin:
         points, counts = vertices[edges[:, 0]] - vertices[0], np.bincount(loops) + 1e-9
         variances = sum(np.bincount(loops, x * x) / counts - (np.bincount(loops, x) / counts) ** 2 for x in points.T)
         return self._near(edges[np.take(variances, loops) > (_SMALL_HOLE * self.size) ** 2])
+
+    @cached_property
+    def cut(self) -> bool:
+        """Whether it has a border, or a flat face such as a scanner's cap."""
+        tried, rows = self.few(200), self.few(2_000)
+        heights = (
+            self.normals[tried] @ self.points[rows].T
+            - np.einsum("ij,ij->i", self.normals[tried], self.points[tried])[:, None]
+        )
+        coplanar = (np.abs(heights) < self.spacing / 4) & (
+            np.abs(self.normals[tried] @ self.normals[rows].T) > _COPLANAR
+        )
+        return bool(self.border.any() or coplanar.mean(axis=1).max() > _LEAST_CAP)
 
     def placed(self, similarity: Similarity, points: Floats | None = None) -> "Skin":
         """In another frame, with the `points` given if they were also deformed a little. Its shapes stay behind."""

@@ -203,8 +203,8 @@ class Fitting:
                 ]
             )
             sides = Proxies(own, self._place_source), Proxies(other, self._place_target)
-            weight, carry = weights[row] / weights.sum(), self._carry if broken else None
-            surfaces.append(StagedSurface(*sides, plan, self._settings, weight, target.vertices, carry))
+            weight = weights[row] / weights.sum()
+            surfaces.append(StagedSurface(*sides, plan, self._settings, weight, target.vertices, self._carry, broken))
         return surfaces
 
     def _carry(self, points: Floats) -> Floats:

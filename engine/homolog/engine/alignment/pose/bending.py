@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from homolog.engine.alignment.pose.elastic import assemble
+from homolog.engine.alignment.rotations import nearest_rotations
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.compiled import kernel, run_in_ranges
 from homolog.engine.shapes.graphs import adjacency
@@ -21,6 +22,9 @@ from homolog.engine.shapes.graphs import adjacency
 _REACH = 1.7
 """In mean links: how far a node's motion is felt."""
 _ANCHORING_ROUNDS = 6
+_STRAIGHTENINGS, _LIMB_SMOOTHING = 8, 16
+_WITHIN = np.array([[4, 1, 1], [1, 4, 1], [1, 1, 4], [2, 2, 2], [3, 3, 0], [0, 3, 3], [3, 0, 3]]) / 6
+"""Shares of a triangle's corners."""
 _NEWTON_STEPS, _NUDGE, _TOLERANCE = 30, 1e-5, 1e-7
 
 
@@ -50,8 +54,14 @@ class Bending:
     def __repr__(self) -> str:
         return f"<Bending: {len(self.nodes):,} nodes>"
 
-    def anchored(self, vertices: Floats, cells: Indices) -> "Bending":
-        """With enough anchors that each vertex moves with the node that `cells` names, or a near one, both ways."""
+    def anchored(self, vertices: Floats, cells: Indices, triangles: Indices) -> "Bending":
+        """With enough anchors that each vertex moves with the node that `cells` names, or a near one, both ways.
+
+        So do places within long triangles, since another limb may lie nearer to them than their own corners.
+        """
+        long = triangles[np.ptp(vertices[triangles], axis=1).max(axis=1, initial=0) > self._reach / 4]
+        vertices = np.concatenate([vertices, *np.einsum("sk,tkd->std", _WITHIN, vertices[long])])
+        cells = np.concatenate([cells, *cells[long.T[_WITHIN.argmax(axis=1)]]])
         bent, taken = self._blend(vertices, cells, self._motion(1)), np.zeros(len(vertices), bool)
         near = self._links @ self._links + self._links
         for _ in range(_ANCHORING_ROUNDS):
@@ -97,7 +107,19 @@ class Bending:
     def straighten(self, points: Floats, moved: Floats, moved_nodes: Floats) -> Floats:
         """Take the pose out of `points` that have been bent and then `moved` on, as have the nodes."""
         back = Rotation.from_rotvec(-self.turns).as_matrix()
-        straight = assemble(self._links, moved_nodes, back) + self.nodes.mean(axis=0)
+        straight = assemble(self._links, moved_nodes, back)
+        # Skin that slid over a joint leaves the limb beyond it askew, which is pose too.
+        near = self._links @ self._links + self._links
+        for _ in range(_STRAIGHTENINGS):
+            terms = np.hstack([np.ones((len(straight), 1)), straight, self.nodes])
+            sums = np.einsum("ni,nj->nij", terms[:, [0, 4, 5, 6]], terms[:, :4]).reshape(-1, 16)
+            for _ in range(_LIMB_SMOOTHING):
+                sums = near @ sums
+                sums /= sums[:, :1]
+            sums = sums.reshape(-1, 4, 4)
+            back = nearest_rotations(sums[:, 1:, 1:] - sums[:, 1:, :1] * sums[:, :1, 1:])[0] @ back
+            straight = assemble(self._links, moved_nodes, back)
+        straight += self.nodes.mean(axis=0)
         return self._blend(points, self._cells(points, self._tree), _Motion(moved_nodes, back, straight), moved)
 
     def to_arrays(self) -> dict[str, Any]:

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, eye_array
 
+from homolog.engine.alignment.pairs import nearest_both_ways, springs
 from homolog.engine.alignment.pose.elastic import link_moments, settle
 from homolog.engine.alignment.pose.matching import Matching, local_motions
 from homolog.engine.alignment.pose.net import Net
 from homolog.engine.alignment.rotations import nearest_rotations
 from homolog.engine.arrays import Floats, Indices
-from homolog.engine.compiled import kernel
 
 
 class Round(NamedTuple):
@@ -27,9 +27,9 @@ ROUNDS = (
     *[Round(8, 0.1, 1)] * 3,
     *[Round(4, 0.07, 0.5)] * 3,
     *[Round(2, 0.05, 0.3)] * 3,
-    *[Round(1, 0.04, 0.2)] * 3,
+    *[Round(1, 0.05, 0.2)] * 5,
 )
-_FACING = 0.03
+_FACING = 0.04
 """In sizes: what a unit of difference between normals counts as."""
 _FIRST_WIDTH = 0.05
 _SOLVER_STEPS, _SCALE_SMOOTHING, _MOST_SCALE = 12, 6, 1.6
@@ -67,12 +67,12 @@ class Draper:
     def improve(self, drape: Drape, rounds: tuple[Round, ...], pins: tuple[Indices, Floats] | None = None) -> Drape:
         """`pins` are our nodes with known places."""
         ours, theirs, (places, rotations, scales) = self._ours, self._theirs, drape[:3]
-        goals = np.vstack([theirs.points.T, _FACING * theirs.normals.T], dtype=np.float32)
+        goals = np.hstack([theirs.points, _FACING * theirs.normals])
         for stiffness, looks, sliding in rounds:
             mine = np.hstack([places, _FACING * np.einsum("nij,nj->ni", rotations, ours.normals)])
-            forth, back = _nearest_both_ways(mine.astype(np.float32), goals, self.unlike, np.float32(looks**2))
+            forth, back = nearest_both_ways(mine, goals, self.unlike, looks**2)
             i, j = np.r_[np.arange(len(forth)), back], np.r_[forth, np.arange(len(back))]
-            holds, pulls = _springs(i, j, theirs.points, theirs.normals, len(places), sliding)
+            holds, pulls = springs(i, j, np.ones(len(i)), theirs.points, theirs.normals, len(places), sliding)
             if pins:
                 np.add.at(holds, pins[0], _PIN * np.eye(3))
                 np.add.at(pulls, pins[0], _PIN * pins[1])
@@ -85,7 +85,7 @@ class Draper:
         sides = ours.points[heads] - ours.points[tails]
         misses = places[heads] - places[tails] - np.einsum("nij,nj->ni", rotations[tails], sides)
         strain = np.linalg.norm(misses, axis=1).sum() / np.linalg.norm(sides, axis=1).sum()
-        gap = np.linalg.norm(mine[i] - goals.T[j], axis=1).mean()
+        gap = np.linalg.norm(mine[i] - goals[j], axis=1).mean()
         return Drape(places, rotations, scales, float(gap), float(strain), float(self.unlike[i, j].mean()))
 
     def _local_similarities(self, places: Floats, rotations: Floats) -> tuple[Floats, Floats]:
@@ -97,42 +97,3 @@ class Draper:
         for _ in range(_SCALE_SMOOTHING):
             sums = self._smooth @ sums
         return rotations, (sums[:, 0] / sums[:, 1]).clip(1 / _MOST_SCALE, _MOST_SCALE)
-
-
-@kernel
-def _nearest_both_ways(
-    ours: NDArray[np.float32], theirs: NDArray[np.float32], unlike: NDArray[np.float32], weight: np.float32
-) -> tuple[Indices, Indices]:
-    """For (n, 6) and (6, m). Floats above zero sort as their bits do, so each cost carries its index in the last 12."""
-    count = theirs.shape[1]
-    forth, back = np.empty(len(ours), np.int32), np.full(count, 0x7FFFFFFF, np.int32)
-    costs = np.empty(count, np.float32)
-    bits = costs.view(np.int32)
-    for a in range(len(ours)):
-        x, y, z, u, v, w = ours[a]
-        for b in range(count):
-            dx, dy, dz = theirs[0, b] - x, theirs[1, b] - y, theirs[2, b] - z
-            du, dv, dw = theirs[3, b] - u, theirs[4, b] - v, theirs[5, b] - w
-            costs[b] = dx * dx + dy * dy + dz * dz + du * du + dv * dv + dw * dw + weight * abs(unlike[a, b])
-        best = np.int32(0x7FFFFFFF)
-        for b in range(count):
-            cost = np.int32(bits[b] & ~0xFFF)
-            best, back[b] = min(best, np.int32(cost | b)), min(back[b], np.int32(cost | a))
-        forth[a] = best
-    return (forth & 0xFFF).astype(np.int64), (back & 0xFFF).astype(np.int64)
-
-
-@kernel
-def _springs(
-    i: Indices, j: Indices, goals: Floats, normals: Floats, count: int, sliding: float
-) -> tuple[Floats, Floats]:
-    """What `settle` needs to draw each node i to the goal j."""
-    holds, pulls = np.zeros((count, 3, 3)), np.zeros((count, 3))
-    for pair in range(len(i)):
-        a, b = i[pair], j[pair]
-        for row in range(3):
-            for column in range(3):
-                hold = (1 - sliding) * normals[b, row] * normals[b, column] + sliding * (row == column)
-                holds[a, row, column] += hold
-                pulls[a, row] += hold * goals[b, column]
-    return holds, pulls

@@ -40,8 +40,9 @@ class StagedSurface:
     weight: float
     anchors: Floats
     """The target's own vertices, in the unit frame."""
-    carry: Callable[[Floats], Floats] | None
-    """Where the overlap is partial: takes points to where the fit has them so far."""
+    carry: Callable[[Floats], Floats]
+    """Takes points to where the fit has them so far."""
+    partial: bool
     latest: SurfaceTerm | None = None
 
     def __call__(self, stage: Stage) -> Term:
@@ -49,13 +50,13 @@ class StagedSurface:
         metric = choose_metric(self.settings.metric, *shapes)
         plan = self.plan if metric == "normal-cycle" else replace(self.plan, metrics=(metric,))
         sides, self._proxy = [Side(shape) for shape in shapes], shapes[0]
-        if self.carry:
+        if self.partial or stage.nearest:
             partners = partners_between(shapes[0], self.carry(shapes[0].vertices), shapes[1], _REACH * stage.sigma)
             if stage.nearest:
                 return Nearest(shapes[0].vertices, shapes[1].vertices, partners, self.weight)
             sides = [_present_part(shape, own.presence) for shape, own in zip(shapes, partners, strict=True)]
             self._proxy = sides[0].shape
-        anchors = None if self.carry or "points" in (shapes[0].kind, shapes[1].kind) else self.anchors
+        anchors = None if self.partial or "points" in (shapes[0].kind, shapes[1].kind) else self.anchors
         source, target = map(_as_surface, sides)
         self.latest = SurfaceTerm(source, target, plan, stage, self.settings.seed, anchors=anchors, weight=self.weight)
         return self.latest
