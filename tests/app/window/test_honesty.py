@@ -37,7 +37,9 @@ def test_gaps_are_coloured_both_ways_over_the_range_that_remains(registered):
     document = user.document.with_items([target.key], drawable=target.drawable).with_items([result.key], fit=horned)
     user.store.edit("Change", document.fitted())
     assert share_of(user.view(), uncovered, 0.12) > 0.005
-    assert [text for text, _ in compose(user.document).left.legends[0].key][1] == "Target not covered"
+    painted = user.document.with_items([target.key], ignored=horn[:, 1] < 0)
+    (legend,) = compose(painted).left.legends
+    assert legend.key[1][0] == "Target not covered"
 
 
 def test_what_a_broken_target_lacks_is_drawn_and_exported_as_inferred(registered, answers, tmp_path, monkeypatch):

@@ -69,7 +69,8 @@ def _styled(item: Item, detail: Coat, draft: Coat | None) -> Layer:
 def _add_item(picture: Picture, pane: Pane, document: Document, item: Item) -> None:
     view, (detail, draft, legend) = document.view, colouring.dress(document, item)
     pane.layers[item.key] = _styled(item, detail, draft)
-    if legend and legend not in pane.legends:
+    faint = view.faint_target and document.result and item is document.counterpart and not document.split
+    if legend and legend not in pane.legends and not faint:
         pane.legends.append(legend)
     _add_cut(pane, item.key, item, detail.geometry, draft.geometry, filled=True)
     if item.fit and item is document.result:
