@@ -45,7 +45,7 @@ def signed_distances(points: Floats, shape: Shape) -> Floats:
     shares = (shared.data.real == wanted) * np.where(wanted == 1, shared.data.imag, 1)
     outward = coo_array((shares, (shared.row, shared.col)), shared.shape) @ normals
     lengths = np.linalg.norm(offsets, axis=1)
-    return np.where(np.einsum("ij,ij->i", offsets, outward) < 0, -lengths, lengths)
+    return np.asarray(np.where(np.einsum("ij,ij->i", offsets, outward) < 0, -lengths, lengths))
 
 
 def _outward_signs(shape: Shape) -> Floats:
