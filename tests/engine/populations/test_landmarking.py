@@ -118,14 +118,16 @@ def test_a_review_updates_the_tables_improves_the_others_and_can_be_undone(lab, 
         review.decide("s1", "a", [1, 2])
 
 
-def test_curves_of_semilandmarks_keep_their_structure(lab):
+def test_curves_of_semilandmarks_keep_their_structure_and_a_doubt_on_the_template_is_passed_on(lab):
     ring = Detail(group=Group("ClosedCurve", "rim"))
-    marks = Landmarks(tuple("abcde"), TEMPLATE.vertices[[*MARKED, 30]], details=(Detail(),) * 2 + (ring,) * 3)
+    marks = Landmarks(
+        tuple("abcde"), TEMPLATE.vertices[[*MARKED, 30]], details=(Detail("doubtful"), Detail(), *[ring] * 3)
+    )
     assert batch(lab, landmarks=marks).reused == 3
     for file in ("landmarks.csv", "landmarks.mrk.json"):
         assert load_landmarks(lab / "out" / "s1" / file).curves() == [(range(2, 5), True)]
     assert ["".join(row.values()) for row in rows_of(lab / "out" / "curve_sliders.csv")] == ["534", "345", "453"]
-    assert Review.of(batch(lab, landmarks=marks)).corrections == {}
+    assert Review.of(Study.load(lab / "out")).landmarks("s1").statuses[:2] == ("doubtful", "found")
 
 
 def test_calibration_follows_the_most_alike_and_knows_its_error():

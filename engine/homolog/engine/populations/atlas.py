@@ -24,7 +24,7 @@ from homolog.engine.populations.templates import Template
 from homolog.engine.populations.traits import match_traits
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import DEFAULT_SIGMA, CompressionSettings, RegistrationSettings, resolve_length
-from homolog.engine.shapes.landmarks import Landmarks
+from homolog.engine.shapes.landmarks import Landmarks, Status
 from homolog.engine.storage import PathLike
 from homolog.engine.transfer import choose_arrays
 
@@ -122,7 +122,13 @@ def _marking(
         voter = Voter.template(marks, mean.shape, design.points)
     else:
         raise InputError(f"{marked.files[0]}: has the landmarks, but could not be fitted; give it as the template")
-    marks = replace(marked.landmarks.with_rows(voter.landmarks), convention=mean.shape.original.convention)
+    statuses: list[Status] | None = None
+    if not (marks or fits.figures[source]["good_fit"]):
+        statuses = ["doubtful"] * len(voter.landmarks)
+        advice = "so all landmarks are doubtful; give it as the template, or calibrate"
+        logging.getLogger(NOTICES).warning(f"{marked.files[0]}: has the landmarks, but fits poorly, {advice}.")
+    marks = marked.landmarks.with_rows(voter.landmarks, statuses=statuses)
+    marks = replace(marks, convention=mean.shape.original.convention)
     return Marking(template=marks, outsiders=[voter], given={name: given[name] for name in given.keys() - {source}})
 
 

@@ -65,6 +65,8 @@ def place_landmarks(
     found = calibrate(template, template.vertices[points.indices], points.weights, votes, shapes, sample.points)
     limit = max(_DOUBTFUL_RATIO * float(np.nanmedian(found.uncertainties)), _DOUBTFUL_ERROR * size)
     depths = distances_to(found.points.reshape(-1, 3), template).reshape(found.uncertainties.shape)
+    lone = np.isfinite(votes).all(axis=2).sum(axis=0) < 2
+    unconfirmed = lone & np.isin(marking.template.statuses, ("doubtful", "estimated"))
     placed: dict[str, Placed] = {}
 
     def tick(*_: object) -> None:
@@ -72,7 +74,7 @@ def place_landmarks(
 
     def tasks() -> Iterator[tuple[str, Task[Placed]]]:
         for row, specimen in enumerate(study.fitted):
-            statuses = np.where(found.uncertainties[row] > limit, "doubtful", "found").tolist()
+            statuses = np.where(unconfirmed | (found.uncertainties[row] > limit), "doubtful", "found").tolist()
             marks = marking.template.with_rows(
                 found.points[row], statuses=statuses, uncertainties=found.uncertainties[row]
             )
