@@ -39,7 +39,7 @@ class Build(NamedTuple):
         depth = y * np.expm1(0.07 * self.depth * _bump(z, 15, 55))
         hump = self.hump * _bump(z, 67, 12) * _bump(y, 22, 13)
         shorter_head = 15 * np.log(self.scale) * _bump(z, 50, 40)
-        return self.scale * np.column_stack([x + bend, y + depth + hump, z + shorter_head])
+        return np.asarray(self.scale * np.column_stack([x + bend, y + depth + hump, z + shorter_head]))
 
 
 _FOLLOWED = {"a": (Build(), (1, 2, 3, 4, 5)), "b": (Build(bend=1, depth=-1), (1, 5))}
