@@ -21,13 +21,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 from scipy.spatial.transform import Rotation
 
 from homolog.engine import (
     CompressionSettings,
-    Landmarks,
     RegistrationSettings,
     Shape,
     load,
@@ -156,7 +153,7 @@ def compression():
 def others():
     data = options.shared / "data"
     time_registration("whole hippocampi", data / "pairs/hippo_source.ply", data / "pairs/hippo_target.ply")
-    time_registration("teeth", data / "teeth/005.off", data / "teeth/009.off", scored=False, mirror="auto")
+    time_registration("teeth", data / "teeth/005.off", data / "teeth/009.off", scored=False)
     time_registration("skulls", data / "skulls/129X1_SVJ.ply", data / "skulls/WSB.ply", scored=False)
     time_registration("heads", SAMPLES / "head-child.ply", SAMPLES / "head-man.ply", scored=False)
     time_registration("neurons", data / "curves/1734350788.swc", data / "curves/1734350908.swc", scored=False)
@@ -164,22 +161,10 @@ def others():
     time_registration("surface to cloud", data / "pairs/hippo_source.ply", cloud, scored=False)
 
 
-def cats():
-    """Twelve landmarks, each the farthest along the surface from those before, guide the cat to each of its poses."""
-    *poses, source = map(load, sorted((options.shared / "data/poses/cat").glob("*.ply")))
-    ends, count = source.edges.ends, len(source.vertices)
-    graph = sparse.csr_matrix(
-        (np.linalg.norm(np.diff(source.vertices[ends], axis=1)[:, 0], axis=1), ends.T), (count,) * 2
-    )
-    chosen = [np.linalg.norm(source.vertices - source.vertices.mean(axis=0), axis=1).argmax()]
-    while len(chosen) < 12:
-        chosen.append(csgraph.dijkstra(graph, False, chosen, min_only=True).argmax())
-    for target in poses:
-        marks = [Landmarks.from_rows(None, shape.vertices[chosen]) for shape in (source, target)]
-        settings = RegistrationSettings(device=options.device)
-        result = register(source, target, settings, source_landmarks=marks[0], target_landmarks=marks[1])
-        error = np.linalg.norm(result.moved.vertices - target.vertices, axis=1).mean() / target.area**0.5
-        print(f"{target.name}: {error:.2%} of sqrt(area), {result.report.seconds:.0f} s", *result.report.warnings[:1])
+def posed():
+    cats = options.shared / "data/poses/cat"
+    time_registration("a cat in another pose", cats / "cat-reference.ply", cats / "cat-05.ply", scored=False)
+    time_registration("a horse rearing", SAMPLES / "horse-trotting.ply", SAMPLES / "horse-rearing.ply", scored=False)
 
 
 def commands():
@@ -213,7 +198,7 @@ def baseline():
     print("paper_keops.py:", yardstick("paper_keops.py", *(path.with_suffix(".npz") for path in igea_case())))
 
 
-PARTS = {part.__name__: part for part in (hippo, igea, fine, large, compression, others, cats, commands, baseline)}
+PARTS = {part.__name__: part for part in (hippo, igea, fine, large, compression, others, posed, commands, baseline)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

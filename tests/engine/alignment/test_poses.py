@@ -81,6 +81,13 @@ def test_clouds_can_be_posed_and_loose_pieces_ride_along():
     assert np.linalg.norm(start.apply(bead.vertices) - TARGET.vertices[tip], axis=1).max() < 0.05 * SIZE
 
 
+def test_a_hand_that_rests_on_a_thigh_leaves_it_whole():
+    seated = sample("body-02-seated")
+    bend, corners = find_start(seated, sample("body-02-arms-out")).bending.apply, seated.triangles
+    strayed = bend(seated.vertices[corners].mean(axis=1)) - bend(seated.vertices)[corners].mean(axis=1)
+    assert (np.linalg.norm(strayed, axis=1) > 0.03 * seated.size).sum() < 10
+
+
 def test_a_similarity_forced_on_another_pose_is_no_good_fit():
     legs_up = register(
         sample("body-01-arms-out"), sample("body-01-seated"), replace(FAST, align="similarity", iterations=6)

@@ -37,8 +37,15 @@ def test_the_papers_lengths_are_in_file_units_whatever_the_gap():
 
 def test_stages_span_the_gap_and_no_more():
     assert sigmas(for_gap(plan(), 0)) == sigmas(plan())[-1:]
-    assert sigmas(for_gap(plan(), 0.05))[0] == 0.07
+    assert sigmas(for_gap(plan(), 0.068))[0] == 0.07
     assert sigmas(for_gap(plan(), 1.2))[0] >= 0.4
+
+
+def test_nearest_points_lead_across_a_small_gap_and_to_a_fragment():
+    near, broken = for_gap(plan(), 0.06), for_gap(plan(replace(FINE_MESH, partial=True)), 0.8)
+    assert [stage.sigma for stage in near.stages if not stage.nearest] == sigmas(plan())[-1:]
+    assert [stage.sigma for stage in broken.stages if not stage.nearest] == sigmas(plan())[-2:]
+    assert (near.boundary_weight, broken.boundary_weight) == (0.5, 0)
 
 
 def test_far_landmarks_lead_with_stiffness():

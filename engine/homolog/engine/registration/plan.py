@@ -136,9 +136,11 @@ _FAR_LANDMARKS = 0.15
 """Pairs that an alignment leaves this far apart mean that limbs must swing."""
 _LEAD_ITERATIONS, _LEAD_STIFFNESS, _STIFFEST_SIGMA, _LIMB_WIDTH = 6, 0.07, 0.15, 0.035
 """Times the first stage's; for each girth of sigma, up to that sigma; and the narrowest width that then serves."""
+_NEAR = 0.065
+"""The gap within which nearest points are good partners."""
 _NARROW = 0.03
 """The sigma below which a fragment can be compared with a whole."""
-_NEAREST_SIGMAS, _NEAREST_ITERATIONS, _NEAREST_CELLS, _NEAREST_GRID = (0.06, 0.05, 0.04, 0.03), 6, 20_000, 0.8
+_NEAREST_SIGMAS, _NEAREST_ITERATIONS, _NEAREST_CELLS, _NEAREST_GRID = (0.06, 0.05, 0.04, 0.03), 6, 16_000, 0.8
 _MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
 _SQUEEZED, _FEW_STEPS = 0.02, 4
 """Fewer steps can take a Jacobian determinant that low only by nearly folding, and may fold between the probes."""
@@ -180,7 +182,7 @@ def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
         wider = [stage for stage in plan.stages[:-1] if stage.sigma > _DISTINCT_SIGMAS * sigma]
         plan = replace(plan, stages=(*wider, replace(plan.stages[-1], sigma=sigma)))
     if scales.partial:  # A rim is a break, and wide kernels would draw what is lost in across it.
-        plan = replace(_led_by_nearest(plan, _NEAREST_SIGMAS, _NARROW), boundary_weight=0)
+        plan = replace(_led_by_nearest(plan, _NARROW), boundary_weight=0)
     m = plan.m if settings.m is None else settings.m
     return replace(
         plan,
@@ -199,7 +201,8 @@ def for_gap(plan: Plan, gap: float) -> Plan:
     stages = plan.stages[sum(stage.sigma > gap for stage in plan.stages[1:]) :]
     while stages[0].sigma < min(gap / _SIGMAS_PER_GAP, _WIDEST_SIGMA):
         stages = (replace(stages[0], sigma=2 * stages[0].sigma), *stages)
-    return replace(plan, stages=stages)
+    plan = replace(plan, stages=stages)
+    return _led_by_nearest(plan, 0) if gap < _NEAR and len(stages) > 2 and not stages[0].stiffness else plan
 
 
 def with_steps(plan: Plan, steps: int) -> Plan:
@@ -240,12 +243,12 @@ def _for_meshing(plan: Plan, edge_length: float) -> Plan:
     return replace(plan, stages=(*wider, last), widths=tuple(widths.tolist()))
 
 
-def _led_by_nearest(plan: Plan, sigmas: tuple[float, ...], narrowest: float) -> Plan:
+def _led_by_nearest(plan: Plan, narrowest: float) -> Plan:
     """Nearest points do the work of the stages wider than that, at a fraction of the cost and with less sliding."""
     narrow = [stage for stage in plan.stages[:-1] if stage.sigma < narrowest] + [plan.stages[-1]]
     cells = min(narrow[0].cells, _NEAREST_CELLS)
     wide = replace(narrow[0], iterations=_NEAREST_ITERATIONS, cells=cells, grid=_NEAREST_GRID, nearest=True)
-    return replace(plan, stages=(*(replace(wide, sigma=sigma) for sigma in sigmas), *narrow))
+    return replace(plan, stages=(*(replace(wide, sigma=sigma) for sigma in _NEAREST_SIGMAS), *narrow))
 
 
 def _led_by_landmarks(plan: Plan) -> Plan:

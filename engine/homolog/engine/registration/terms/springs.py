@@ -6,10 +6,12 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from homolog.engine.arrays import Floats
-from homolog.engine.shapes.proximity import distances_to
+from homolog.engine.shapes.proximity import Proximity
 from homolog.engine.shapes.shape import Shape
 
 _SPRINGS, _AT_ONCE = 512, 256
+_GLANCE = 30
+"""One point in this many is measured first, which usually shows if any is out of reach."""
 _STIFFNESS = 16.0
 """In vertices: a spring pulls as hard as the misfit holds that many."""
 _SLACK, _STRAY = 4.0, 8.0
@@ -29,9 +31,10 @@ class Springs:
 
     def attach(self, source: Shape, moved: Floats, targets: Floats, sigma: float) -> None:
         """Tie each of the target's points that is left far behind the rest to the moved source's nearest vertex."""
-        gaps = distances_to(targets, Shape.from_clean(moved, source.triangles, source.segments))
-        if gaps.max() > _REACH * sigma:
-            return
+        proximity = Proximity(Shape.from_clean(moved, source.triangles, source.segments))
+        for step in (_GLANCE, 1):
+            if (gaps := proximity.distances(targets[::step])).max() > _REACH * sigma:
+                return
         strays = np.flatnonzero(gaps > _STRAY * gaps.mean())
         goals = targets[strays[np.argsort(-gaps[strays])]]
         vertices, first = np.unique(KDTree(moved, balanced_tree=False).query(goals)[1], return_index=True)
