@@ -13,6 +13,7 @@ from homolog.engine.signatures.settings import TrainingSettings
 from homolog.engine.signatures.training.datasets import Item, open_dataset
 from recipes.bodies import HELD_OUT_CLIPS, IDENTITIES, Bodies
 from recipes.paper import tables
+from recipes.paper.optimiser import with_muon
 from recipes.paper.tables import Clouds, Data
 
 app = typer.Typer()
@@ -25,15 +26,16 @@ _ADULT_AREA = 1.7
 
 
 @app.command()
-def headline(rigs: Path, faust: Path, steps: int = 24_000, width: float = WIDTH) -> None:
+def headline(rigs: Path, faust: Path, steps: int = 16_000, width: float = WIDTH) -> None:
     """The paper's chosen method, with rotation, trained for longer."""
-    row = tables.trained_row(tables.HEADLINE, _data(rigs, faust), width, replace(SETTINGS, steps=steps, points=512))
+    settings = replace(SETTINGS, steps=steps, points=512, learning_rate=4e-3)
+    row = tables.trained_row(tables.HEADLINE, _data(rigs, faust), width, settings, with_muon)
     _heading("With rotation", *_COLUMNS)
     _scores(tables.HEADLINE.name, row)
 
 
 @app.command()
-def methods(rigs: Path, faust: Path, steps: int = 2_500, width: float = WIDTH) -> None:
+def methods(rigs: Path, faust: Path, steps: int = 1_000, width: float = WIDTH) -> None:
     """Both tables, with the same training for every method."""
     data = _data(rigs, faust)
     for title, rotate, chosen in (
@@ -47,7 +49,7 @@ def methods(rigs: Path, faust: Path, steps: int = 2_500, width: float = WIDTH) -
 
 
 @app.command()
-def grid(rigs: Path, steps: int = 400, width: float = WIDTH) -> None:
+def grid(rigs: Path, steps: int = 300, width: float = WIDTH) -> None:
     """Each loss with each normalisation, over five folds of the clips."""
     _heading("Loss", "Normalisation", "Mean", "Folds")
     settings = replace(SETTINGS, steps=steps, poses=3, points=128)
@@ -57,7 +59,7 @@ def grid(rigs: Path, steps: int = 400, width: float = WIDTH) -> None:
 
 def _data(rigs: Path, faust: Path) -> Data:
     people = [item._replace(load=partial(_at_adult_size, item)) for item in open_dataset(faust)]
-    return Data(_motions(rigs, 2), _motions(rigs, 10), HELD_OUT_CLIPS, Clouds(people, 0))
+    return Data(_motions(rigs, 1), _motions(rigs, 10), HELD_OUT_CLIPS, Clouds(people, 0))
 
 
 def _motions(rigs: Path, frame_step: int) -> Clouds:

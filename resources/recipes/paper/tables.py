@@ -20,6 +20,7 @@ from homolog.engine.signatures.encoders.networks import Network, PointNet
 from homolog.engine.signatures.settings import Architecture, Loss, Normalisation, TrainingSettings
 from homolog.engine.signatures.training.datasets import Item
 from homolog.engine.signatures.training.examples import Examples
+from homolog.engine.signatures.training.loop import OptimiserMaker, adamw
 from homolog.engine.signatures.training.scores import folds_by, folds_within, head_accuracy
 from homolog.engine.signatures.training.siamese import train
 from recipes.paper.alignment import (
@@ -82,8 +83,10 @@ class Clouds:
     def signatures(self, network: Network, rotate: bool) -> NDArray[Any]:
         points = self.principal if network.architecture.pca else self.rotated if rotate else self.points
         parts = torch.from_numpy(points).to(next(network.parameters()).device).split(8)
+        sides = (1, -1) if network.architecture.pca else (1,)
         with torch.no_grad():
-            return torch.cat([network.encode(part) for part in parts]).cpu().numpy()
+            sums = [torch.stack([network.encode(side * part) for side in sides]).sum(dim=0) for part in parts]
+        return torch.nn.functional.normalize(torch.cat(sums)).cpu().numpy()
 
 
 class Data(NamedTuple):
@@ -95,7 +98,9 @@ class Data(NamedTuple):
     faust: Clouds
 
 
-def trained_row(method: Method, data: Data, width: float, settings: TrainingSettings) -> list[float]:
+def trained_row(
+    method: Method, data: Data, width: float, settings: TrainingSettings, make_optimiser: OptimiserMaker = adamw
+) -> list[float]:
     """The paper's four columns for one method. `settings.rotate` chooses which of its tables they belong to."""
     torch.manual_seed(settings.seed)
     examples = data.training.examples(data.test_clips, method.pca, settings)
@@ -106,7 +111,7 @@ def trained_row(method: Method, data: Data, width: float, settings: TrainingSett
         train_aligner(aligner, examples, method.aligner, settings)
         network = AlignedPointNet(architecture, aligner)
     if method.siamese:
-        train(network, examples, settings)
+        train(network, examples, settings, make_optimiser=make_optimiser)
     else:
         train_classifier(network, examples, len(set(data.training.identities)), settings)
     return columns(data, *(clouds.signatures(network, settings.rotate) for clouds in (data.motions, data.faust)))

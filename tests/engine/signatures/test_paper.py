@@ -22,6 +22,7 @@ from recipes.paper.alignment import (
     train_aligner,
 )
 from recipes.paper.baselines import geodesic_descriptors
+from recipes.paper.optimiser import with_muon
 
 
 def test_euler_angles_agree_with_scipy_and_zero_each_loss():
@@ -71,3 +72,13 @@ def test_every_method_and_every_cell_of_the_grid_is_trained_and_scored(eggs, mon
     assert rows[:, 1].max() > 0.25
     assert tables.columns(data, clouds.descriptors, clouds.descriptors)[1] == 1
     assert len({cell[:2] for cell in tables.grid(clouds, 1 / 32, settings)}) == 12
+
+
+def test_muon_and_adamw_between_them_move_every_weight():
+    network = torch.nn.Sequential(torch.nn.Linear(3, 16), torch.nn.Linear(16, 4))
+    before, optimiser = [each.detach().clone() for each in network.parameters()], with_muon(network, weight_decay=0)
+    network(torch.ones(3)).square().sum().backward()
+    optimiser.step()
+    optimiser.zero_grad()
+    assert not any(map(torch.equal, before, network.parameters()))
+    assert all(each.grad is None for each in network.parameters())

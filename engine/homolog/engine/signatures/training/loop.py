@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -16,10 +16,25 @@ from homolog.engine.progress import Progress, silent
 from homolog.engine.signatures.settings import TrainingSettings
 from homolog.engine.signatures.training.checkpoints import Checkpoint, restore_checkpoint, save_checkpoint
 
+OptimiserMaker: TypeAlias = Callable[..., torch.optim.Optimizer]
+
 _CHECKPOINT_SECONDS = 30
 _REPORT_STEPS = 50
 _WARM_UP = 0.05
 _WEIGHT_DECAY = 0.05
+
+
+def adamw(network: nn.Module, **options: Any) -> torch.optim.Optimizer:
+    """torch's optimisers import code that needs two functions which Ubuntu 22.04's Python, 3.11.0rc1, lacks."""
+
+    def get_int_max_str_digits() -> int:
+        return 0  # No limit.
+
+    def set_int_max_str_digits(maxdigits: int) -> None: ...
+
+    for function in (get_int_max_str_digits, set_int_max_str_digits):
+        vars(sys).setdefault(function.__name__, function)
+    return torch.optim.AdamW(network.parameters(), fused=True, **options)
 
 
 def optimise(
@@ -29,14 +44,15 @@ def optimise(
     *,
     progress: Progress = silent,
     checkpoint: Checkpoint | None = None,
+    make_optimiser: OptimiserMaker = adamw,
 ) -> float:
-    """AdamW over one cycle of the learning rate, by the settings' steps, minutes, rate and seed. Returns the last loss.
+    """One cycle of the learning rate, by the settings' steps, minutes, rate and seed. Returns the last loss.
 
     `step_loss` is given the step's own generator, so a resumed run ends as if unbroken, and the share that is done.
     """
     reuse_freed_memory()
     network.train()
-    optimiser = adamw(network, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY)
+    optimiser = make_optimiser(network, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY)
     step, seconds, last = 0, 0.0, math.nan
     if checkpoint and checkpoint.path.exists():
         step, seconds, last = restore_checkpoint(checkpoint, settings, network, optimiser)
@@ -64,16 +80,3 @@ def optimise(
             saved = time.monotonic()
     network.eval()
     return last
-
-
-def adamw(network: nn.Module, **options: Any) -> torch.optim.Optimizer:
-    """torch's optimisers import code that needs two functions which Ubuntu 22.04's Python, 3.11.0rc1, lacks."""
-
-    def get_int_max_str_digits() -> int:
-        return 0  # No limit.
-
-    def set_int_max_str_digits(maxdigits: int) -> None: ...
-
-    for function in (get_int_max_str_digits, set_int_max_str_digits):
-        vars(sys).setdefault(function.__name__, function)
-    return torch.optim.AdamW(network.parameters(), fused=True, **options)

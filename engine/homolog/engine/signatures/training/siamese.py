@@ -13,7 +13,7 @@ from homolog.engine.signatures.encoders.networks import LocalNet, Network
 from homolog.engine.signatures.settings import TrainingSettings
 from homolog.engine.signatures.training.checkpoints import Checkpoint
 from homolog.engine.signatures.training.examples import Batch, Examples
-from homolog.engine.signatures.training.loop import optimise
+from homolog.engine.signatures.training.loop import OptimiserMaker, adamw, optimise
 from homolog.engine.signatures.training.losses import pose_leak, siamese_loss
 
 Objective: TypeAlias = Callable[[Batch, torch.Generator, float], Tensor]
@@ -32,6 +32,7 @@ def train(
     pose_weight: float = 0,
     progress: Progress = silent,
     checkpoint: Checkpoint | None = None,
+    make_optimiser: OptimiserMaker = adamw,
 ) -> float:
     """Siamese training: bring the signatures of one identity together, and push others apart. Returns the last loss.
 
@@ -51,7 +52,9 @@ def train(
         leak = pose_leak(signatures, batch.identities, batch.poses)
         return loss + _FAMILY_WEIGHT * kinship + pose_weight * min(2 * done, 1) * leak
 
-    return train_on_batches(network, objective, examples, settings, progress=progress, checkpoint=checkpoint)
+    return train_on_batches(
+        network, objective, examples, settings, progress=progress, checkpoint=checkpoint, make_optimiser=make_optimiser
+    )
 
 
 def train_on_batches(
@@ -62,12 +65,20 @@ def train_on_batches(
     *,
     progress: Progress = silent,
     checkpoint: Checkpoint | None = None,
+    make_optimiser: OptimiserMaker = adamw,
 ) -> float:
     def step_loss(random: np.random.Generator, done: float) -> Tensor:
         generator = torch.Generator().manual_seed(int(random.integers(2**62)))
         return objective(examples.batch(settings, random), generator, done)
 
-    loss = optimise(network.to(examples.device), step_loss, settings, progress=progress, checkpoint=checkpoint)
+    loss = optimise(
+        network.to(examples.device),
+        step_loss,
+        settings,
+        progress=progress,
+        checkpoint=checkpoint,
+        make_optimiser=make_optimiser,
+    )
     for part in network.modules():
         if isinstance(part, Network):
             part.settle(_typical_rows(part, examples, settings))
