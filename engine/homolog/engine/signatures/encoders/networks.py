@@ -74,8 +74,8 @@ class PointNet(Network):
         """Fold the standardising into the next layer, which leaves exactly the paper's network."""
         variance, mean = torch.var_mean(torch.cat([self.pool(rows) for rows in examples]), dim=0)
         layer = cast(nn.Linear, self.head[0])
-        layer.weight /= (variance + _LEAST_VARIANCE).sqrt()
-        layer.bias -= layer.weight @ mean
+        layer.weight.div_((variance + _LEAST_VARIANCE).sqrt())
+        layer.bias.sub_(layer.weight @ mean)
 
     def vary(self, rows: Tensor, rotate: bool, random: torch.Generator) -> Tensor:
         if self.architecture.pca:
@@ -181,7 +181,7 @@ def max_pooled(shared: nn.Sequential, rows: Tensor) -> Tensor:
     with torch.no_grad():
         scores = (last.weight @ features.T for part in rows.split(8) for features in early(part))
         winners = torch.from_numpy(np.array([each.numpy().argmax(axis=1) for each in scores]))
-    features = early(rows.gather(1, winners[..., None].expand(-1, -1, rows.shape[2])))
+    features: Tensor = early(rows.gather(1, winners[..., None].expand(-1, -1, rows.shape[2])))
     return ((features * last.weight).sum(dim=2) + last.bias).relu()
 
 
