@@ -106,6 +106,6 @@ fi
 if [ "${1-}" = test ]; then
     shift
     cd "$root"
-    exec "$venv/bin/python" -m pytest "$@"
+    exec "$venv/bin/python" -m pytest -n 2 --dist loadfile "$@"
 fi
 exec "$venv/bin/homolog" "$@"
