@@ -137,10 +137,8 @@ def landmarked(title, cases):
         remains, lost = truth[:, 3] == 1, truth[:, 3] == 0
         counts = (statuses[remains] == "found").sum(), remains.sum(), (statuses[lost] == "estimated").sum(), lost.sum()
         rows.append((name, errors, remains, counts, seconds))
-        print(
-            f"  {name}: {errors[remains].mean():.3f}, {' '.join(map(str, counts))}, {seconds:.1f} s, {verdict(result.report)}",
-            flush=True,
-        )
+        marks = "{} of {} found, {} of {} marked".format(*counts)
+        print(f"  {name}: {errors[remains].mean():.3f}, {marks}, {seconds:.1f} s, {verdict(result.report)}", flush=True)
     found, remaining, marked, lost = np.sum([row[3] for row in rows], axis=0)
     print(
         f"{title}: mean {np.mean([row[1][row[2]].mean() for row in rows]):.3f} on {len(rows)}; {found} of {remaining} "

@@ -232,6 +232,12 @@ def test_a_saved_warp_gives_the_same_points(fitted, tmp_path):
     )
 
 
+def test_a_saved_warp_knows_the_targets_place_in_its_scan(tmp_path):
+    scanned = replace(TARGET.original, convention="RAS", field_data={"freesurfer_cras": np.array([5.0, 6, 7])})
+    register(SOURCE, Shape.from_mesh(scanned), replace(FAST, iterations=0)).save(tmp_path)
+    assert Warp.load(tmp_path / "warp.npz").carry(SOURCE).original.scanner_offset.tolist() == [5, 6, 7]
+
+
 def test_format_1_still_opens():
     warp = Warp.load(Path(__file__).with_name("warp-1.npz"))
     np.testing.assert_allclose(

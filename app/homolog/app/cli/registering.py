@@ -109,7 +109,7 @@ def warp(
             specimens = _carry_landmarks(loaded, file, time, inverse, estimate_missing)
         if specimens and output.name.lower().endswith(tuple(formats.LANDMARK_SUFFIXES)):
             if len(specimens) == 1:
-                formats.save_landmarks(specimens[0], output, on=loaded.outline if inverse else None)
+                formats.save_landmarks(specimens[0], output, on=loaded.outline if inverse else loaded.arrival)
             else:
                 formats.save_specimens(specimens, output)
             count = sum(len(specimen.points) for specimen in specimens)

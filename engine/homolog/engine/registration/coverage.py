@@ -12,7 +12,7 @@ from homolog.engine.arrays import Floats, Mask
 
 SEEN = "seen"
 """The vertex array of a result that is 1 where there was a counterpart, and 0 where the surface is inferred."""
-_DEEP = 0.012
+_DEEP = 0.007
 """Of the source's diagonal: how far into what is lost a point must lie to be surely gone."""
 
 

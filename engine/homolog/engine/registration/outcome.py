@@ -83,6 +83,10 @@ class Outcome:
             return stand_in(whole)
         return stand_in(whole, join([own[min(own)] for own, _ in self._fit.proxies], whole.name))
 
+    def arrival(self) -> Shape:
+        target = self._pair.target.whole
+        return Shape.from_arrays(target.vertices[:1], name=target.name).moved_to(target.vertices[:1], target)
+
     def _gaps(self, ours: Part, theirs: Part, *proxies: dict[int, Shape]) -> Gaps:
         kept = [~ours.ignored, ~theirs.ignored]
         if self._partial:

@@ -70,7 +70,9 @@ def register(
     outcome = Outcome(pair, start, fit, moved)
     findings = judge(outcome.parts, fit.terms, start, warp, fit.least_jacobian, fit.girth)
     good = not any(finding.spoils_the_fit for finding in findings)
-    warp = replace(warp, outline=outcome.outline(), coverage=outcome.coverage(), trusted=good)
+    warp = replace(
+        warp, outline=outcome.outline(), arrival=outcome.arrival(), coverage=outcome.coverage(), trusted=good
+    )
     if warp.coverage:
         moved = with_arrays(moved, {SEEN: warp.seen(source.vertices).astype(np.uint8)})
     overlap, mode = outcome.overlap(), settings.chosen_align

@@ -52,6 +52,8 @@ class Warp:
     """Of the source and of the target."""
     outline: Shape | None = None
     """A coarse copy of the source, on which landmarks must lie to be carried."""
+    arrival: Shape | None = None
+    """A single point of the target, for the unit and the place in a scan that its file gives."""
     coverage: Coverage | None = None
     """Where only a part of the source has a counterpart, which part."""
     trusted: bool = True
@@ -131,7 +133,8 @@ class Warp:
             return replace(item.with_points(moved, statuses=statuses), convention=after)
         shape, scale = as_shape(item), self.alignment.scale ** (-1 if inverse else 1)
         vertices = self.apply(shape.original.vertices, time, inverse, progress=progress)
-        return shape.moved_to(vertices, after, mirrored=self.alignment.mirrored, scale=scale)
+        frame = (self.outline if inverse else self.arrival) or after
+        return shape.moved_to(vertices, frame, mirrored=self.alignment.mirrored, scale=scale)
 
     def seen(self, points: ArrayLike) -> Mask:
         """Whether each of the source's (n, 3) points has a counterpart. The places of the others are inferred."""
@@ -171,6 +174,7 @@ class Warp:
         groups = {
             "bending": self.bending.to_arrays() if self.bending else {},
             "outline": shape_to_arrays(self.outline) if self.outline else {},
+            "arrival": shape_to_arrays(self.arrival) if self.arrival else {},
             "coverage": self.coverage.to_arrays() if self.coverage else {},
         }
         return arrays | {f"{group}_{name}": array for group, own in groups.items() for name, array in own.items()}
@@ -194,14 +198,15 @@ class Warp:
             and {before, after} <= {*get_args(Convention)}
         ):
             raise ValueError("its arrays do not make a warp")
-        bending, outline, coverage = (
+        bending, outline, arrival, coverage = (
             {name.removeprefix(group): arrays[name] for name in arrays if name.startswith(group)}
-            for group in ("bending_", "outline_", "coverage_")
+            for group in ("bending_", "outline_", "arrival_", "coverage_")
         )
         return cls(
             alignment=Similarity(matrix),
             bending=Bending.from_arrays(bending) if bending else None,
             outline=shape_from_arrays(outline) if outline else None,
+            arrival=shape_from_arrays(arrival) if arrival else None,
             coverage=Coverage.from_arrays(coverage) if coverage else None,
             trusted=bool(arrays.get("trusted", True)),
             points=points,
