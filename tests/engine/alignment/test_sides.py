@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from homolog.engine import Landmarks, RegistrationSettings, register
+from homolog.engine import Landmarks, RegistrationSettings, Warp, register
 from homolog.engine.alignment import find_start
 from homolog.engine.shapes.subject import Subject
 from tests.shapes import helix, pebble, placed, sample, sphere
@@ -62,11 +62,14 @@ def test_a_second_position_that_fits_as_well_is_said_unless_the_files_settle_it(
     assert not find_start(egg, egg.moved_to(egg.vertices * [1, 1.1, 1])).findings
 
 
-def test_swapped_landmarks_contradict_the_surfaces():
+def test_swapped_landmarks_contradict_the_surfaces_also_when_the_fit_goes_on(tmp_path):
     guides = {"source_landmarks": marks(SOURCE, [5, 290, 590]), "target_landmarks": marks(TARGET, [590, 290, 5])}
     result = register(SOURCE, TARGET, replace(FAST, iterations=0), **guides)
     assert (result.report.good_fit, result.report.findings[0]["cause"]) == (False, "landmarks")
     assert set(result.landmarks.statuses) == {"doubtful"}
+    result.save(tmp_path)
+    resumed = register(SOURCE, TARGET, replace(FAST, iterations=0), resume=Warp.load(tmp_path / "warp.npz"), **guides)
+    assert resumed.report.warnings == result.report.warnings
 
 
 def test_one_misplaced_pair_is_named_and_does_not_drag_the_fit():

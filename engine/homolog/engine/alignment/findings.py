@@ -15,8 +15,8 @@ NO_POSE = Finding(
 BROKEN_AND_POSED = Finding(
     "other pose",
     "One shape seems to be incomplete and also in another pose, and the two cannot be mended at once. Limbs that have "
-    "moved may have been taken for missing. Crop both shapes to the same parts, and fit them as whole.",
-    {"overlap": "whole"},
+    "moved may have been taken for missing. If little is missing, align by pose. Otherwise crop both shapes alike.",
+    {"align": "pose"},
 )
 
 

@@ -24,6 +24,7 @@ CROP_MARGIN = 0.12
 _ALIKE, _UNLIKE = 0.017, 0.024
 """The cost of a short fit below which it is a sure judge; and above which one shape may be a piece of the other."""
 _TIED = 1.15
+"""Times the best cost."""
 _SAME, SNUG = 0.003, 0.012
 """In sizes: a short fit that moves points less is as good as none; and a residual that leaves no limb astray."""
 _DECISIVE, _MOST_GAP = 0.75, 0.014
@@ -70,14 +71,11 @@ def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Pr
             found = _as_piece(ours, theirs, matrices, fit.similarity, broken, settings)
             if found or broken:
                 return found or Placing(settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
-    points = ours.points[ours.few(100)]
-    if (
-        not scaled
-        or np.abs(fit.apply(points) - fit.nearest_similarity(ours).apply(points)).mean() < _SAME * theirs.size
-    ):
+    points, nearest = ours.points[ours.few(100)], fit.nearest_similarity(ours)
+    if not scaled or np.abs(fit.apply(points) - nearest.apply(points)).mean() < _SAME * theirs.size:
         similarity = Similarity(improve(fit.similarity.matrix[None], ours, theirs, scaled)[0][0])
     else:  # Where the shapes differ, the short fit has found better partners than the nearest points are.
-        similarity = fit_supple(ours, theirs, fit.nearest_similarity(ours)).nearest_similarity(ours)
+        similarity = fit_supple(ours, theirs, nearest).nearest_similarity(ours)
     snug = misfits[close[choice.row]] < SNUG * theirs.size or fit.cost < SNUG
     return Placing(similarity, choice, fit.cost, ambiguous=choice.ambiguous, snug=snug)
 

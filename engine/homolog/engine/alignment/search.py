@@ -89,11 +89,12 @@ class _Search:
         else:
             placing, misses = place(ours, theirs, settings, portion(self._progress, 0, 0.3)), np.zeros(0)
         limbs = self._limbs(placing, misses)
-        if limbs and not placing.partial and (posed := self._posed(placing, limbs)):
-            return posed
         found = [findings.ambiguous(placing.partial)] * placing.ambiguous
         found += [findings.OTHER_SIDE] * placing.choice.other_side
-        if limbs and placing.partial:
+        if limbs and (self._mode == "pose" or not placing.partial):
+            if posed := self._posed(placing, limbs):
+                return replace(posed, partial=settings.overlap == "partial")
+        elif limbs:
             unexplained = [each.share - each.past_break for each in lacks(ours.placed(placing.similarity), theirs)[0]]
             found += [findings.BROKEN_AND_POSED] * (min(unexplained) > _UNEXPLAINED)
         opposed = guided and self._checked and not placing.partial and surfaces_object(placing, ours, theirs, settings)
@@ -168,4 +169,4 @@ class _Search:
             found.append(findings.stray(stray))
         if opposed or np.median(misses) > _MOST_MISS:
             found.append(findings.contradicted(labels))
-        return replace(start, findings=(*found, *start.findings), strays=stray)
+        return replace(start, findings=(*found, *start.findings))

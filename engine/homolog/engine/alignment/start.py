@@ -35,10 +35,13 @@ class Start:
     partial: bool = False
     """Whether a part of either shape has no counterpart."""
     findings: tuple[Finding, ...] = ()
-    strays: tuple[str, ...] = ()
-    """The labels of paired landmarks that must not guide the fit."""
     expected: tuple[Floats, Floats, float] | None = None
     """Where limbs have moved but must not be bent: points of the source, where they belong, and the target's size."""
+
+    @property
+    def strays(self) -> set[str]:
+        """The labels of paired landmarks that must not guide the fit."""
+        return {label for finding in self.findings if not finding.spoils_the_fit for label in finding.landmarks}
 
     def apply(self, points: Floats) -> Floats:
         """From the source to where the geodesic begins."""

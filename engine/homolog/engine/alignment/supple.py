@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from homolog.engine.alignment.pairs import nearest_both_ways, springs
+from homolog.engine.alignment.partners import nearest_both_ways, springs
 from homolog.engine.alignment.similarity import Similarity, fit_similarities
 from homolog.engine.alignment.skin import Skin, deviation
 from homolog.engine.arrays import Floats
@@ -69,13 +69,10 @@ def fit_supple(ours: Skin, theirs: Skin, similarity: Similarity, both_ways: bool
         weights = np.ones(len(gaps)) if both_ways else 1.0 * (gaps <= 4 * np.median(gaps))
         weights /= weights.sum()
         holds, pulls = springs(starts, ends, weights, theirs.points, theirs.normals, len(i), sliding)
-        system = (field.T @ (holds.reshape(-1, 9, 1) * field[:, None]).reshape(len(i), -1)).reshape(
-            -1, 3, 3, len(centres)
-        )
+        blocks = field.T @ (holds.reshape(-1, 9, 1) * field[:, None]).reshape(len(i), -1)
+        system = blocks.reshape(-1, 3, 3, len(centres)).transpose(1, 0, 2, 3).reshape(prior.shape)
         pulls = (pulls - np.einsum("nij,nj->ni", holds, placed)).T @ field
-        pushes = (
-            np.linalg.solve(system.transpose(1, 0, 2, 3).reshape(prior.shape) + prior, pulls.ravel()).reshape(3, -1).T
-        )
+        pushes = np.linalg.solve(system + prior, pulls.ravel()).reshape(3, -1).T
     offsets = (placed + field @ pushes)[starts] - theirs.points[ends]
     goals = theirs.normals[ends]
     squares = np.einsum("ij,ij->i", offsets, goals) ** 2 + (sliding == 1) * (offsets**2).sum(axis=1)

@@ -17,7 +17,7 @@ from homolog.engine.registration.model import DeformationModel
 from homolog.engine.registration.outcome import Outcome
 from homolog.engine.registration.report import FitReport
 from homolog.engine.registration.result import Registration
-from homolog.engine.registration.verdict import judge
+from homolog.engine.registration.verdict import doubts_of, judge
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
@@ -68,10 +68,16 @@ def register(
     moved = source.moved_to(vertices, target, mirrored=warp.alignment.mirrored, scale=warp.alignment.scale)
     progress(0.97, "Measuring the fit")
     outcome = Outcome(pair, start, fit, moved)
-    findings = judge(outcome.parts, fit.terms, start, warp, fit.least_jacobian, fit.girth)
+    start = replace(start, findings=doubts_of(start, warp))
+    findings = judge(outcome.parts, fit.terms, start, fit.least_jacobian, fit.girth)
     good = not any(finding.spoils_the_fit for finding in findings)
     warp = replace(
-        warp, outline=outcome.outline(), arrival=outcome.arrival(), coverage=outcome.coverage(), trusted=good
+        warp,
+        outline=outcome.outline(),
+        arrival=outcome.arrival(),
+        coverage=outcome.coverage(),
+        doubts=start.findings,
+        trusted=good,
     )
     if warp.coverage:
         moved = with_arrays(moved, {SEEN: warp.seen(source.vertices).astype(np.uint8)})

@@ -54,23 +54,27 @@ class Gaps:
         return float(sizes.sum() if vertices is None else (vertices[cells].mean(axis=1) * sizes).sum())
 
 
-def judge(
-    parts: Sequence[Gaps], terms: Sequence[SurfaceTerm], start: Start, warp: Warp, least_jacobian: float, girth: float
-) -> list[Finding]:
-    """Each reason not to believe the fit, the deepest cause first."""
-    findings = list(start.findings)
+def doubts_of(start: Start, warp: Warp) -> tuple[Finding, ...]:
+    """What there is to say against the alignment, now that it is known where it led."""
     if start.expected:
         points, places, size = start.expected
         if np.linalg.norm(warp.apply(points) - places, axis=1).mean() > _MOST_MISLED * size:
             message = "The two are in different poses, and this alignment cannot swing a limb. Use the automatic one."
-            findings.append(Finding("other pose", message, {"align": "auto"}))
+            return *start.findings, Finding("other pose", message, {"align": "auto"})
+    return start.findings
+
+
+def judge(
+    parts: Sequence[Gaps], terms: Sequence[SurfaceTerm], start: Start, least_jacobian: float, girth: float
+) -> list[Finding]:
+    """Each reason not to believe the fit, the deepest cause first."""
     own = [*_unmatched(parts, start.partial, girth), *_distorted(terms)]
-    if any(finding.spoils_the_fit for finding in findings):
+    if any(finding.spoils_the_fit for finding in start.findings):
         own = []  # They would only be symptoms, with advice that does not help.
     if least_jacobian <= 0:
         message = f"The warp folds space: its Jacobian determinant falls to {least_jacobian:.3g}."
         own.append(Finding("folded", message))
-    return [*findings, *own]
+    return [*start.findings, *own]
 
 
 def _unmatched(parts: Sequence[Gaps], partial: bool, girth: float) -> list[Finding]:

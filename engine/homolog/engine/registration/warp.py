@@ -1,5 +1,6 @@
 """A fitted deformation of all space, which outlives the fit and depends on no grid."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, cast, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from homolog.engine.alignment import Similarity, Start
+from homolog.engine.alignment import Finding, Similarity, Start
 from homolog.engine.alignment.pose.bending import Bending
 from homolog.engine.arrays import Floats, Mask
 from homolog.engine.errors import InputError
@@ -56,6 +57,8 @@ class Warp:
     """A single point of the target, for the unit and the place in a scan that its file gives."""
     coverage: Coverage | None = None
     """Where only a part of the source has a counterpart, which part."""
+    doubts: tuple[Finding, ...] = ()
+    """Of the alignment. They hold for any fit that goes on from this one."""
     trusted: bool = True
     """Whether the fit was good. If not, the landmarks that it carries are doubtful."""
     device: Device = "auto"
@@ -73,7 +76,7 @@ class Warp:
     @property
     def start(self) -> Start:
         """What the geodesic began from, to pass to another fit of the same shapes."""
-        return Start(self.alignment, self.bending, self.coverage is not None)
+        return Start(self.alignment, self.bending, self.coverage is not None, self.doubts)
 
     @property
     def geodesic_begins(self) -> float:
@@ -171,6 +174,7 @@ class Warp:
 
     def to_arrays(self) -> dict[str, Any]:
         arrays = {"transform": self.alignment.matrix} | {name: np.asarray(getattr(self, name)) for name in _STORED}
+        arrays["doubts"] = np.array(json.dumps(self.doubts))
         groups = {
             "bending": self.bending.to_arrays() if self.bending else {},
             "outline": shape_to_arrays(self.outline) if self.outline else {},
@@ -208,6 +212,7 @@ class Warp:
             outline=shape_from_arrays(outline) if outline else None,
             arrival=shape_from_arrays(arrival) if arrival else None,
             coverage=Coverage.from_arrays(coverage) if coverage else None,
+            doubts=tuple(Finding(*each) for each in json.loads(str(arrays.get("doubts", "[]")))),
             trusted=bool(arrays.get("trusted", True)),
             points=points,
             momenta=momenta,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, eye_array
 
-from homolog.engine.alignment.pairs import nearest_both_ways, springs
+from homolog.engine.alignment.partners import nearest_both_ways, springs
 from homolog.engine.alignment.pose.elastic import link_moments, settle
 from homolog.engine.alignment.pose.matching import Matching, local_motions
 from homolog.engine.alignment.pose.net import Net
