@@ -35,14 +35,14 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("atlas")
     shapes = write_family(folder / "in", BENDS)
     (folder / "in" / "unreadable.obj").touch()
-    options = {"landmarks": marks_of(shapes["s0"]), "rounds": 1, "workers": Workers(count=1)}
+    options = {"start": shapes["s0"], "landmarks": marks_of(shapes["s0"]), "rounds": 1, "workers": Workers(count=1)}
     study = build_atlas(folder / "in", folder / "out", QUICK, **options)
     return SimpleNamespace(shapes=shapes, options=options, study=study, atlas=study.load_atlas(), out=folder / "out")
 
 
 def test_the_template_moves_from_an_extreme_start_to_the_mean(built):
     before, after = (procrustes_gap(each, pebble(300)) for each in (built.shapes["s0"], built.atlas.template))
-    assert after < before / 2
+    assert after < 0.7 * before  # After one round of only ten iterations.
 
 
 def test_the_first_mode_is_the_bend_and_size_is_apart(built):
@@ -103,7 +103,7 @@ def test_a_template_above_every_threshold_keeps_all_its_vertices(tmp_path, monke
     monkeypatch.setattr("homolog.engine.populations.mean.MOST_SUBJECTS", 2)
     monkeypatch.setattr("homolog.engine.populations.analysis.points.MOST_POINTS", 100)
     shapes = write_family(tmp_path / "in", BENDS[:3])
-    options = {"start": shapes["s0"], "landmarks": marks_of(shapes["s0"]), "workers": Workers(count=1)}
+    options = {"landmarks": marks_of(shapes["s0"]), "workers": Workers(count=1)}
     atlas = build_atlas(tmp_path / "in", tmp_path / "out", QUICK, **options).load_atlas()
     assert len(list((tmp_path / "out" / ".work" / "round-2").iterdir())) == 2
     assert len(atlas.points.indices) <= 100

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from homolog.engine import Review, Study, Workers, load_landmarks, run_batch, save, save_landmarks
+from homolog.engine import Review, Study, Workers, load_landmarks, register, run_batch, save, save_landmarks
 from homolog.engine.errors import InputError
 from homolog.engine.formats import load_specimens
 from homolog.engine.populations.analysis.calibration import calibrate
@@ -159,3 +159,8 @@ def test_files_that_are_saved_again_unchanged_correct_nothing(labels, tmp_path):
     for file in (tmp_path / name for name in files if not name.endswith("npz")):
         file.write_bytes(file.read_bytes() + b"\n")
     assert Review.of(Study(folder=tmp_path, kind="batch", specimens=specimens, files=files)).corrections == {}
+
+
+def test_a_single_registration_is_more_uncertain_where_it_deforms_more():
+    near, far = (register(TEMPLATE, relative(1, bend), QUICK, source_landmarks=SLIPPED) for bend in (0.01, 0.12))
+    assert 0 < 2 * near.landmarks.uncertainties.mean() < far.landmarks.uncertainties.mean() < 0.1 * TEMPLATE.size

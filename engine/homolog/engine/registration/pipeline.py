@@ -21,11 +21,14 @@ from homolog.engine.registration.verdict import doubts_of, judge
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
+from homolog.engine.shapes.sampling import deal
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.uncertainty import ErrorGuesser
 from homolog.engine.shapes.vertex_arrays import with_arrays
 from homolog.engine.storage import PathLike
 
 _DEFAULTS = RegistrationSettings()
+_UNCERTAINTY_POINTS = 5_000
 _MOST_RATIO, _MOST_APART = 20, 3
 """Of the two sizes; and in lengths of the larger shape."""
 
@@ -108,10 +111,21 @@ def register(
         warp=warp,
         moved=moved,
         distances=outcome.distances(),
-        landmarks=pair.landmarks and warp.carry(pair.landmarks, estimate_missing=settings.estimate_missing),
+        landmarks=_carried(pair.landmarks, warp, source, moved, settings) if pair.landmarks else None,
         losses=fit.losses,
         report=report,
     )
+
+
+def _carried(marks: Landmarks, warp: Warp, source: Shape, moved: Shape, settings: RegistrationSettings) -> Landmarks:
+    """With their statuses, and with uncertainties from how far the geodesic deformed their surroundings."""
+    cells, sizes = source.simplices()
+    rows = cells[deal(sizes, _UNCERTAINTY_POINTS, np.random.default_rng(settings.seed))[0], 0]
+    places, carried = source.vertices[rows], warp.carry(marks, estimate_missing=settings.estimate_missing)
+    guesser = ErrorGuesser(source, places, np.full(len(rows), 1 / len(rows)))
+    errors = np.full(marks.row_count, np.nan)
+    errors[marks.placed_rows] = guesser.errors(marks.points, moved.vertices[rows] - warp.start.apply(places))
+    return carried.with_rows(carried.rows()[1], statuses=carried.statuses, uncertainties=errors)
 
 
 def _notes(pair: Pair, start: Start, overlap: dict[str, float]) -> list[str]:
