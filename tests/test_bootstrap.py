@@ -54,7 +54,7 @@ def test_it_says_which_libraries_it_installs_through_sudo_and_installs_only_thos
     assert {"libegl1", "xvfb"} <= set(packages)
     assert not {"libgl1", "libglib2.0-0"} & set(packages)
     assert "through sudo: libegl1 " in process.stderr
-    assert commands[-2:] == ["python -m pip install --editable .[dev]", "python -m pytest -q"]
+    assert commands[-2:] == ["python -m pip install --editable .[dev]", "python -m pytest -n 2 --dist loadfile -q"]
 
 
 @pytest.mark.parametrize(

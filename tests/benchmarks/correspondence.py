@@ -115,10 +115,10 @@ def held_out():
     for source, target in pairs[: options.most]:
         start, shapes = time.process_time(), [load(path).original for path in (target, source)]
         model = FunctionalMapping(*(TriMesh(each.vertices, each.triangles, area_normalize=True) for each in shapes))
-        model.preprocess(n_ev=(20, 20), descr_type="WKS", n_descr=100, subsample_step=10, k_process=100)
-        model.fit(w_descr=1, w_lap=1e-2, w_dcomm=1e-1, w_orient=1)
-        model.zoomout_refine(nit=16, step=5)
-        moved, seconds = shapes[0].vertices[model.get_p2p()], time.process_time() - start
+        model.preprocess(descr_type="WKS", n_descr=100, subsample_step=10, k_process=128)
+        model.fit(K=(20, 20), w_descr=1, w_lap=1e-2, w_dcomm=1e-1, w_orient=1)
+        refined = model.zoomout_refine(nit=16, step=5)
+        moved, seconds = shapes[0].vertices[model.get_p2p(refined)], time.process_time() - start
         rows.append((yardstick("correspondence").geodesic_error(source, target, moved), seconds))
         print(f"  ZoomOut {source.stem} > {target.stem}: {rows[-1][0]:.2f}", flush=True)
     errors, seconds = np.array(rows).T

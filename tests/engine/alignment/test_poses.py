@@ -85,7 +85,13 @@ def test_a_hand_that_rests_on_a_thigh_leaves_it_whole():
     seated = sample("body-02-seated")
     bend, corners = find_start(seated, sample("body-02-arms-out")).bending.apply, seated.triangles
     strayed = bend(seated.vertices[corners].mean(axis=1)) - bend(seated.vertices)[corners].mean(axis=1)
-    assert (np.linalg.norm(strayed, axis=1) > 0.03 * seated.size).sum() < 10
+    assert (np.linalg.norm(strayed, axis=1) > 0.03 * seated.size).mean() < 0.003
+
+
+def test_a_symmetric_animal_is_not_mirrored_even_where_that_would_spare_a_change_of_pose():
+    cat = sample("cat-turning")
+    start = find_start(cat, placed(cat.moved_to(cat.vertices * [-1, 1, 1], mirrored=True)))
+    assert (start.similarity.mirrored, start.bending is not None) == (False, True)
 
 
 def test_a_similarity_forced_on_another_pose_is_no_good_fit():

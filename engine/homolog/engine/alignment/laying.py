@@ -25,8 +25,8 @@ _ALIKE, _UNLIKE = 0.017, 0.024
 """The cost of a short fit below which it is a sure judge; and above which one shape may be a piece of the other."""
 _TIED = 1.15
 """Times the best cost."""
-_SAME, SNUG = 0.003, 0.012
-"""In sizes: a short fit that moves points less is as good as none; and a residual that leaves no limb astray."""
+_SAME, SNUG = 0.0015, 0.012
+"""In sizes: the gap between two copies of one shape; and a residual that leaves no limb astray."""
 _DECISIVE, _MOST_GAP = 0.75, 0.014
 """A piece's gap must be that share of what it was as a whole, and this share of its size."""
 _PLAIN = 1.4
@@ -71,11 +71,12 @@ def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Pr
             found = _as_piece(ours, theirs, matrices, fit.similarity, broken, settings)
             if found or broken:
                 return found or Placing(settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
-    points, nearest = ours.points[ours.few(100)], fit.nearest_similarity(ours)
-    if not scaled or np.abs(fit.apply(points) - nearest.apply(points)).mean() < _SAME * theirs.size:
-        similarity = Similarity(improve(fit.similarity.matrix[None], ours, theirs, scaled)[0][0])
+    copy = settle_in(ours, theirs, fit.similarity.matrix[None], scaled)
+    if copy.costs[0] < _SAME or not scaled:
+        begun = copy.matrices if copy.costs[0] < _SAME else fit.similarity.matrix[None]
+        similarity = Similarity(improve(begun, ours, theirs, scaled)[0][0])
     else:  # Where the shapes differ, the short fit has found better partners than the nearest points are.
-        similarity = fit_supple(ours, theirs, nearest).nearest_similarity(ours)
+        similarity = fit_supple(ours, theirs, fit.nearest_similarity(ours)).nearest_similarity(ours)
     snug = misfits[close[choice.row]] < SNUG * theirs.size or fit.cost < SNUG
     return Placing(similarity, choice, fit.cost, ambiguous=choice.ambiguous, snug=snug)
 

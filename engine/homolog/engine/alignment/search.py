@@ -134,9 +134,7 @@ class _Search:
 
         source, settings = self._ours.shape, self._settings
         progress = portion(self._progress, 0.3, 1)
-        pose = find_pose(
-            source, self._theirs.shape, settings.mirror, placing.similarity.mirrored, self._guides, progress
-        )
+        pose = find_pose(source, self._theirs.shape, settings.mirror, self._guides, progress)
         plausible = pose.strain < _MOST_STRAIN and pose.unlikeness < _MOST_UNLIKENESS
         shift, swing = _MOVED[limbs.branched]
         moved = np.quantile(pose.shifts, 0.98) > shift and np.quantile(pose.swings, 0.98) > swing

@@ -30,8 +30,11 @@ _CONTENDING = 1.5
 """Times the best matching's cost: those within it get a short drape."""
 _DISTINCT, _AS_GOOD = 0.08, 1.1
 """In sizes, the mean distance between two drapes that are not one; and the ratio of costs within which they tie."""
-_DOUBTFUL, _MIRROR_MARGIN = 0.2, 1.5
-"""The strain above which the mirror image is tried, and how many times better it must then fit."""
+_DOUBTFUL, _MIRROR_MARGIN = 0.2, 2.0
+"""The unlikeness above which the mirror image is tried, and how many times less unlike it must then be.
+
+Strain would not do: a symmetric animal often fits its mirror image with less, just because of its pose.
+"""
 _FAR_GUIDE = 0.15
 """In sizes: a paired landmark that a drape misses by more counts no more against it."""
 
@@ -69,7 +72,6 @@ def find_pose(
     source: Shape,
     target: Shape,
     mirror: Mirror,
-    suspect_mirror: bool,
     guides: tuple[Floats, Floats] | None,
     progress: Progress,
 ) -> Pose:
@@ -78,10 +80,10 @@ def find_pose(
     ours, theirs = run_together([partial(_described, source), partial(_described, target)])
     progress(0.4, "Finding the pose")
     best = _Attempt(ours, theirs, mirror == "always", guides)
-    if mirror == "auto" and (suspect_mirror or best.drape.strain > _DOUBTFUL):
+    if mirror == "auto" and best.drape.unlikeness > _DOUBTFUL:
         progress(0.7, "Finding the pose")
         other = _Attempt(ours, theirs, True, guides)
-        best = other if _MIRROR_MARGIN * _cost(other.drape) < _cost(best.drape) else best
+        best = other if _MIRROR_MARGIN * other.drape.unlikeness < best.drape.unlikeness else best
     progress(0.8, "Finding the pose")
     return best.finish()
 
