@@ -71,12 +71,13 @@ def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Pr
             found = _as_piece(ours, theirs, matrices, fit.similarity, broken, settings)
             if found or broken:
                 return found or Placing(settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
-    copy = settle_in(ours, theirs, fit.similarity.matrix[None], scaled)
+    nearest = fit.nearest_similarity(ours)
+    copy = settle_in(ours, theirs, nearest.matrix[None], scaled)
     if copy.costs[0] < _SAME or not scaled:
-        begun = copy.matrices if copy.costs[0] < _SAME else fit.similarity.matrix[None]
+        begun = copy.matrices if copy.costs[0] < _SAME else nearest.matrix[None]
         similarity = Similarity(improve(begun, ours, theirs, scaled)[0][0])
     else:  # Where the shapes differ, the short fit has found better partners than the nearest points are.
-        similarity = fit_supple(ours, theirs, fit.nearest_similarity(ours)).nearest_similarity(ours)
+        similarity = fit_supple(ours, theirs, nearest).nearest_similarity(ours)
     snug = misfits[close[choice.row]] < SNUG * theirs.size or fit.cost < SNUG
     return Placing(similarity, choice, fit.cost, ambiguous=choice.ambiguous, snug=snug)
 
