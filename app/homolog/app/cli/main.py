@@ -61,7 +61,7 @@ app.command("evaluate")(evaluate)
 def rest_idle_threads() -> None:
     """Idle threads of torch and BLAS otherwise spin, on the cores that the kernels and the window need."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The engine shares its many small products out itself.
 
 
 def main(arguments: list[str] | None = None) -> None:
