@@ -59,7 +59,7 @@ app.command("evaluate")(evaluate)
 
 
 def rest_idle_threads() -> None:
-    """Idle threads of torch and BLAS otherwise spin, on the cores that the kernels and the window need."""
+    """Idle threads of torch and BLAS would spin, on the cores that the kernels and the window need."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The engine shares its many small products out itself.
 
