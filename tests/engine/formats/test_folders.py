@@ -7,6 +7,7 @@ import pytest
 from homolog.engine.errors import InputError
 from homolog.engine.formats import SegmentChoice, find_subjects, load_subject, parts_warning, save, survey
 from homolog.engine.shapes.shape import Shape
+from homolog.resources import SAMPLES
 from tests.shapes import helix, pebble, sphere
 
 BALL, STONE = sphere(40), pebble(40)
@@ -82,3 +83,7 @@ def test_several_structures_to_a_subject_are_told_from_groups_and_sides(pattern,
     files = lay_out(tmp_path, {pattern.format(k, name): shape for k in (1, 2, 3) for name, shape in pair.items()})
     warning = parts_warning(files)
     assert ("3 subjects" in warning and "--parts" in warning) if are_parts else warning is None
+
+
+def test_the_poses_of_several_people_are_not_taken_for_their_parts():
+    assert parts_warning(sorted(SAMPLES.glob("body-0[13]-*.ply"))) is None

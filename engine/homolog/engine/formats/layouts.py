@@ -23,6 +23,8 @@ Layout: TypeAlias = dict[str, dict[str, Path]]
 
 SIDE = re.compile(r"(?<![a-z])(left|right|[lr]h?)(?![a-z])", re.IGNORECASE)
 SAMPLED_SUBJECTS, SAMPLED_PARTS = 4, 3
+SAME_AREA = 0.08
+"""Two poses of one body differ in their proportions too, but by less than this share in area."""
 UNLIKE = 0.25
 """The least difference in the logarithms of their proportions that tells structures apart."""
 
@@ -77,14 +79,18 @@ def _are_structures(layout: Layout, parts: list[str]) -> bool:
     """Whether two of the parts differ in shape, or lie apart, in the same way in every subject. Sides are specimens."""
     distinct = list({SIDE.sub("", part).strip("-_. ").casefold(): part for part in parts}.values())[:SAMPLED_PARTS]
     measured: dict[Path, PrincipalAxes] = {}
+    areas: dict[Path, float] = {}
     for first, second in combinations(distinct, 2):
         having_both = ((own[first], own[second]) for own in layout.values() if first in own and second in own)
         pairs = list(islice(having_both, SAMPLED_SUBJECTS))
         for file in {file for pair in pairs for file in pair} - measured.keys():
             with suppress(InputError):  # The study will name it.
-                measured[file] = principal_axes(load(file, ALL))
-        axes = [(measured[a], measured[b]) for a, b in pairs if a in measured and b in measured]
-        if len(axes) > 1 and (_differ_alike(axes) or _lie_apart_alike(axes)):
+                shape = load(file, ALL)
+                measured[file], areas[file] = principal_axes(shape), shape.area
+        pairs = [(a, b) for a, b in pairs if a in measured and b in measured]
+        axes = [(measured[a], measured[b]) for a, b in pairs]
+        posed = all(abs(areas[a] - areas[b]) < SAME_AREA * areas[a] for a, b in pairs)
+        if len(axes) > 1 and ((_differ_alike(axes) and not posed) or _lie_apart_alike(axes)):
             return True
     return False
 
