@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from homolog.engine.kernels.back_ends import direct_back_end
-from homolog.engine.kernels.jets import Comparison, Field, Source, pull_back
+from homolog.engine.kernels.jets import Compared, Comparison, Field, Source, pull_back
 from homolog.engine.progress import Progress, silent
 from homolog.engine.shapes.spatial import spatial_order
 
@@ -55,7 +55,7 @@ class DirectSum:
         of_fixed = self.field([(centres, -weights[None])])
         fixed_norm = self.squared_norm(centres.double(), weights.double(), silent) if centres.numel() else 0.0
 
-        def compare(points: Tensor, moving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        def compare(points: Tensor, moving: Tensor) -> Compared:
             exact = points.double(), moving.double()
             own, fixed = pull_back(self.field([(points, moving[None])]), *exact), pull_back(of_fixed, *exact)
             squared = ((own[1] + 2 * fixed[1]) * moving).sum() + fixed_norm

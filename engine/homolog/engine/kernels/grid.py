@@ -11,8 +11,10 @@ from torch import Tensor
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
 from homolog.engine.kernels.back_ends import grid_back_end
-from homolog.engine.kernels.jets import GROUP, Comparison, Field, Source, evaluate, pull_back
+from homolog.engine.kernels.jets import GROUP, Compared, Comparison, Field, Source, evaluate, pull_back
 from homolog.engine.progress import Progress
+
+_CACHE_LINE = 64
 
 
 class GridSum:
@@ -45,20 +47,22 @@ class GridSum:
     def distance_to(self, centres: Tensor, weights: Tensor) -> Comparison:
         # On a CPU, a group at a time stays in the cache and gives each core its own work.
         size = len(weights) if weights.is_cuda else GROUP
-        negated = [self._spread([(centres, -group[None])]) for group in weights.split(size)]
-        spares = [torch.empty_like(grid) for grid in negated]
+        grids = [self._spread([(centres, -group[None])]) for group in weights.split(size)]
+        # A surface touches few nodes, and only the runs that hold them are kept.
+        touched = [_runs(grid).any(1).nonzero()[:, 0] for grid in grids]
+        fixed = [(grid, rows, _runs(grid).index_select(0, rows)) for grid, rows in zip(grids, touched, strict=True)]
 
-        def compare_group(points: Tensor, group: Tensor, fixed: Tensor, spare: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        def compare_group(points: Tensor, group: Tensor, grid: Tensor, rows: Tensor, negated: Tensor) -> Compared:
             # The difference is taken on the grid, before any product, so that nothing cancels in float32.
-            blurred = self._blur(self._spread([(points, group[None])], spare.copy_(fixed)))
+            _runs(grid.zero_()).index_copy_(0, rows, negated)
+            blurred = self._blur(self._spread([(points, group[None])], grid))
             for_points, values = pull_back(self._gatherer(blurred), points, group)
-            paired = (values * group).sum()
-            return paired + blurred.mul_(fixed).sum(), for_points, values
+            paired = (values * group).sum() + _runs(blurred).index_select(0, rows).mul_(negated).sum()
+            return paired, for_points, values
 
-        def compare(points: Tensor, moving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            tasks = [
-                partial(compare_group, points, *each) for each in zip(moving.split(size), negated, spares, strict=True)
-            ]
+        def compare(points: Tensor, moving: Tensor) -> Compared:
+            groups = zip(moving.split(size), fixed, strict=True)
+            tasks = [partial(compare_group, points, group, *own) for group, own in groups]
             squares, for_points, values = zip(*run_together(tasks), strict=True)
             return reduce(torch.add, squares), reduce(torch.add, for_points), torch.cat(values)
 
@@ -77,7 +81,7 @@ class GridSum:
     def _spread(self, sources: Sequence[Source], grid: Tensor | None = None) -> Tensor:
         for points, jets in sources:
             if grid is None:
-                grid = jets.new_zeros(math.ceil(jets.shape[1] / GROUP), *self.shape, GROUP)
+                grid = _empty_grid(jets, math.ceil(jets.shape[1] / GROUP), *self.shape, GROUP)
             grid_back_end(grid.device).spread(grid, self.corner, self.spacing, points.contiguous(), jets.contiguous())
         assert grid is not None
         return grid
@@ -92,6 +96,20 @@ class GridSum:
             grid_back_end(grid.device).gather(grid, self.corner, self.spacing, points.contiguous(), jets)
 
         return add_to
+
+
+def _empty_grid(like: Tensor, *shape: int) -> Tensor:
+    if like.is_cuda:
+        return like.new_zeros(shape)
+    # Unlike torch, numpy asks the system for large pages, on which a grid is a fifth faster.
+    size = math.prod(shape) * like.element_size()
+    memory = torch.from_numpy(np.empty(size + _CACHE_LINE, np.uint8))
+    return memory[-memory.data_ptr() % _CACHE_LINE :][:size].view(like.dtype).view(shape).zero_()
+
+
+def _runs(grid: Tensor) -> Tensor:
+    """A view with four neighbouring nodes in each row."""
+    return grid.view(-1, 4 * GROUP)
 
 
 @cache

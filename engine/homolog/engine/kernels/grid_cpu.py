@@ -9,7 +9,7 @@ from torch import Tensor
 
 from homolog.engine.compiled import bare_kernel, inlined, kernel, run_in_ranges
 from homolog.engine.kernels.jets import GROUP
-from homolog.engine.kernels.lanes import fold, lane, load, outer, store, with_lane, zeros
+from homolog.engine.lanes import any_lane, fold, lane, load, outer, store, with_lane, zeros
 
 Array: TypeAlias = NDArray[Any]
 _POINT_GRAIN = 40_000
@@ -35,10 +35,10 @@ def gather(grid: Tensor, corner: tuple[float, ...], spacing: float, points: Tens
 def blur(grid: Tensor, taps: Tensor) -> Tensor:
     """Convolve with a symmetric filter along each axis. The input is used up."""
     _, x, y, z, _ = grid.shape
-    flat = grid.numpy().reshape(-1)
-    for length, inner in ((z, GROUP), (y, z * GROUP), (x, y * z * GROUP)):
-        line = length * min(inner, 16)
-        run_in_ranges(partial(_blur, flat, taps.numpy(), length, inner), len(flat) // line, _VALUE_GRAIN // line)
+    flat, row = grid.numpy().reshape(-1), z * GROUP
+    for rows, between, along in ((y, 1, True), (x, y, False)):
+        work = partial(_blur, flat, taps.numpy(), row, rows, between, along)
+        run_in_ranges(work, len(flat) // (rows * row), 1 + _VALUE_GRAIN // (rows * row))
     return grid
 
 
@@ -170,28 +170,65 @@ def _gather(grid: Array, frame: Array, points: Array, jets: Array, first: int, l
             _add(jets, 9, group, i, fold(ddz, column))
 
 
+@inlined
+def _filter(result: Array, start: int, values: Array, first: int, step: int, taps: Array, count: int) -> None:
+    """`count` results, a multiple of 16, each from values that lie `step` apart."""
+    for k in range(0, count, 64):
+        # Four sums at once hide the latency of each.
+        a = b = c = d = zeros(values, 16)
+        for tap in range(len(taps)):
+            at = first + k + tap * step
+            a, b = a + load(values, at, 16) * taps[tap], b + load(values, at + 16, 16) * taps[tap]
+            c, d = c + load(values, at + 32, 16) * taps[tap], d + load(values, at + 48, 16) * taps[tap]
+        store(result, start + k, a)
+        if k + 16 < count:
+            store(result, start + k + 16, b)
+        if k + 32 < count:
+            store(result, start + k + 32, c)
+        if k + 48 < count:
+            store(result, start + k + 48, d)
+
+
+@inlined
+def _copy(result: Array, start: int, values: Array, first: int, count: int) -> None:
+    for k in range(0, count, 16):
+        store(result, start + k, load(values, first + k, 16))
+
+
 @kernel
-def _blur(flat: Array, taps: Array, length: int, inner: int, first: int, last: int) -> None:
-    """Filter lines in place along the middle axis of (outer, length, inner), through a zero-padded copy of each."""
-    width = min(inner, 16)
-    across, vectors = inner // width, length * width // 16
-    stride, margin = max(inner, 16), len(taps) // 2 * width
-    line = np.zeros(16 * vectors + 2 * margin + 64, flat.dtype)
+def _blur(flat: Array, taps: Array, row: int, rows: int, between: int, along: bool, first: int, last: int) -> None:
+    """Filter planes in place across their rows, and perhaps `along` them. `flat` is (any, rows, between, row)."""
+    half = len(taps) // 2
+    margin = (half * GROUP + 15) // 16 * 16
+    # A copy of the plane with empty rows around it, then of one row with margins; both begin a cache line.
+    spare = np.zeros((rows + 2 * half + 1) * row + 2 * margin + 96, flat.dtype)
+    plane = -np.int64(spare.ctypes.data) // spare.itemsize % 16
+    line = plane + (rows + 2 * half) * row + margin
+    lows, highs = np.full(rows + 2 * half, row), np.zeros(rows + 2 * half, np.int64)
     for index in range(first, last):
-        start = index // across * length * inner + index % across * width
-        for k in range(vectors):
-            store(line, margin + 16 * k, load(flat, start + k * stride, 16))
-        for k in range(0, vectors, 4):
-            # Four sums at once hide the latency of each.
-            a = b = c = d = zeros(flat, 16)
-            for tap in range(len(taps)):
-                at = 16 * k + tap * width
-                a, b = a + load(line, at, 16) * taps[tap], b + load(line, at + 16, 16) * taps[tap]
-                c, d = c + load(line, at + 32, 16) * taps[tap], d + load(line, at + 48, 16) * taps[tap]
-            store(flat, start + k * stride, a)
-            if k + 1 < vectors:
-                store(flat, start + (k + 1) * stride, b)
-            if k + 2 < vectors:
-                store(flat, start + (k + 2) * stride, c)
-            if k + 3 < vectors:
-                store(flat, start + (k + 3) * stride, d)
+        start = (index // between * rows * between + index % between) * row
+        for r in range(rows + half):
+            if r < rows:
+                at, copy = start + r * between * row, plane + (r + half) * row
+                # A surface leaves the ends of most rows empty.
+                low, high = 0, row
+                while low < row and not any_lane(load(flat, at + low, 16)):
+                    low += 16
+                while high > low and not any_lane(load(flat, at + high - 16, 16)):
+                    high -= 16
+                if low < high and along:
+                    low, high = max(low - margin, 0), min(high + margin, row)
+                    _copy(spare, line, flat, at, row)
+                for k in range(lows[r + half], highs[r + half], 16):
+                    store(spare, copy + k, zeros(flat, 16))
+                if along:
+                    _filter(spare, copy + low, spare, line + low - half * GROUP, GROUP, taps, high - low)
+                else:
+                    _copy(spare, copy + low, flat, at + low, high - low)
+                lows[r + half], highs[r + half] = low, high if low < high else 0
+            if r >= half:
+                low, high = row, 0
+                for near in range(r - half, r + half + 1):
+                    low, high = min(low, lows[near]), max(high, highs[near])
+                at = start + (r - half) * between * row
+                _filter(flat, at + low, spare, plane + (r - half) * row + low, row, taps, high - low)

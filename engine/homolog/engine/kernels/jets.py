@@ -16,8 +16,9 @@ Source: TypeAlias = tuple[Tensor, Tensor]
 """Points (3, n), and their weights as a jet."""
 Field: TypeAlias = Callable[[Tensor, Tensor], None]
 """Called with points and a contiguous jet, adds its value and derivatives there to the jet."""
-Comparison: TypeAlias = Callable[[Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
-"""From centres and weights to their squared distance from a fixed measure, and half its gradient in each."""
+Compared: TypeAlias = tuple[Tensor, Tensor, Tensor]
+"""The squared distance of centres and weights from a fixed measure, and half its gradient in each."""
+Comparison: TypeAlias = Callable[[Tensor, Tensor], Compared]
 
 TERMS = (1, 4, 10)
 DERIVATIVES = np.array(

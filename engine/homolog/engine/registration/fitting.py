@@ -16,6 +16,7 @@ from homolog.engine.kernels.sums import as_rows
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.registration.model import DeformationModel
 from homolog.engine.registration.plan import (
+    LONG_STEPS,
     Scales,
     for_gap,
     for_mending,
@@ -76,7 +77,8 @@ def model_for(shape: Shape, settings: RegistrationSettings) -> DeformationModel:
     plan = plan_for(
         settings, Scales(girth=1 / frame.scale, longest_side=shape.size, edge_length=edge_length(shape, frame))
     )
-    return DeformationModel.on([in_frame(shape, frame.apply)], plan, settings.seed).placed(frame.inverse())
+    model = DeformationModel.on([in_frame(shape, frame.apply)], with_steps(plan, LONG_STEPS), settings.seed)
+    return model.placed(frame.inverse())
 
 
 def edge_length(shape: Shape, frame: Similarity) -> float:
@@ -131,7 +133,7 @@ class Fitting:
             self._model = replace(model.placed(self._frame @ start.similarity), points=self._place(model.points))
         else:
             self._model = DeformationModel.on(self._sources, plan, settings.seed)
-        if resume or model:
+        if resume:
             plan = with_steps(plan, self._model.steps)
         self._momenta = self._frame.apply_to_vectors(resume.momenta) if resume else np.zeros_like(self._model.points)
         self._plan = with_iterations(for_gap(plan, self._gap()), settings.iterations)
@@ -147,6 +149,7 @@ class Fitting:
         if guides := self._guides:
             terms.append(lambda _: Matches(*guides))
         while True:
+            self._model = replace(self._model, steps=plan.stages[-1].steps)
             for iterate in solver.solve(terms, plan, self._momenta):
                 self._losses.append(iterate.loss)
                 self._iterate = iterate
@@ -158,7 +161,6 @@ class Fitting:
                     self._stopped = True
                     break
             self._momenta = self._iterate.momenta if self._iterate else self._momenta
-            self._model = replace(self._model, steps=plan.stages[-1].steps)
             least, drift = self._probe(surfaces, portion(progress, 0.96, 1))
             mending = for_mending(plan, least, drift, 0 if self._stopped else len(self._losses))
             if mending is None:

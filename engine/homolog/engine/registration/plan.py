@@ -22,7 +22,8 @@ class Stage:
     """How many triangles, segments or points stand for each shape. Zero takes the whole meshes."""
     grid: float
     """Grid cells for each of the kernel's narrowest width."""
-    steps: int = 2
+    steps: int = 1
+    """Of the geodesic. One midpoint step follows it about as closely as the paper's five of Euler's."""
     stiffness: float = 0.0
     """The weight of the source's mean squared strain."""
     nearest: bool = False
@@ -51,7 +52,7 @@ class Plan:
     """Control points of compressed matching, or zero for none."""
     relative_misfit: bool = True
     """Scale the misfit to about a mean squared gap, fade slivers, and balance the metrics. Otherwise it is raw."""
-    misfit_grid: float = 1.25
+    misfit_grid: float = 1.0
     """Grid cells for each sigma."""
     finest_sigma: float = 0.8
     """In edge lengths of the coarser shape. Narrower stages are left out, and the kernel widens to match."""
@@ -96,6 +97,7 @@ PRESETS: dict[Preset, Plan] = {
             Stage(0.009, 80, 200_000, 1.25, 3),
         ),
         data_weight=2e5,
+        misfit_grid=1.25,
         most_points=30_000,
         finest_sigma=0.45,
     ),
@@ -136,6 +138,8 @@ _FAR_LANDMARKS = 0.15
 """Pairs that an alignment leaves this far apart mean that limbs must swing."""
 _LEAD_ITERATIONS, _LEAD_STIFFNESS, _STIFFEST_SIGMA, _LIMB_WIDTH = 6, 0.07, 0.15, 0.035
 """Times the first stage's; for each girth of sigma, up to that sigma; and the narrowest width that then serves."""
+_LONG_GAP, LONG_STEPS = 0.18, 2
+"""Past that gap, and wherever a geodesic is followed beyond its data, one step is too few."""
 _NEAR = 0.065
 """The gap within which nearest points are good partners."""
 _NARROW = 0.03
@@ -201,7 +205,7 @@ def for_gap(plan: Plan, gap: float) -> Plan:
     stages = plan.stages[sum(stage.sigma > gap for stage in plan.stages[1:]) :]
     while stages[0].sigma < min(gap / _SIGMAS_PER_GAP, _WIDEST_SIGMA):
         stages = (replace(stages[0], sigma=2 * stages[0].sigma), *stages)
-    plan = replace(plan, stages=stages)
+    plan = with_steps(replace(plan, stages=stages), LONG_STEPS if gap > _LONG_GAP else 1)
     return _led_by_nearest(plan, 0) if gap < _NEAR and len(stages) > 2 and not stages[0].stiffness else plan
 
 
@@ -260,7 +264,7 @@ def _led_by_landmarks(plan: Plan) -> Plan:
     stages = tuple(
         replace(
             stage,
-            steps=2 * stage.steps,
+            steps=2 * max(stage.steps, LONG_STEPS),
             grid=plan.stages[-1].grid,
             stiffness=_LEAD_STIFFNESS * min(stage.sigma, _STIFFEST_SIGMA),
         )

@@ -8,6 +8,9 @@ from torch import Tensor
 
 from homolog.engine.kernels.sums import gram
 
+_EVENED = 0.25
+"""The share of the eigenvalues that are brought down to one level."""
+
 
 class Preconditioner:
     """Multiplies by K^(-1/2), up to a factor, on the kernel's top eigenvectors as a Nystrom sketch finds them."""
@@ -23,7 +26,7 @@ class Preconditioner:
         spectrum, mixtures = (part.to(points.device) for part in torch.linalg.eigh((sketch @ sketch.T).cpu()))
         spectrum = spectrum.clamp(min=1e-6 * spectrum[-1])
         self._vectors = (mixtures * spectrum.rsqrt()).T @ sketch
-        floor = spectrum[len(spectrum) // 4].clamp(min=0.1 * weights[0])
+        floor = spectrum[int(_EVENED * len(spectrum))].clamp(min=0.1 * weights[0])
         self._shrinkage = (floor / (spectrum + floor)).sqrt() - 1
 
     def __call__(self, coordinates: Tensor) -> Tensor:

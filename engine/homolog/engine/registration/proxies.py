@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from homolog.engine.progress import Progress, silent
 from homolog.engine.registration.plan import Stage
 from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.shape import Shape
+from homolog.engine.shapes.spatial import spatial_order
 from homolog.engine.shapes.subdivision import subdivide
 
 _LONGEST_EDGE = 2.0
@@ -40,8 +43,17 @@ def make_proxies(
                 if not proxies and shape.kind != "points":
                     # Cutting the long edges and then collapsing the short ones evens out the slivers of a CAD mesh.
                     finer = subdivide(made[recipe], _LONGEST_EDGE * recipe[0], _MOST_SUBDIVIDED * cells)
-                    made[recipe] = simplify(finer, cells)
+                    made[recipe] = _in_spatial_order(simplify(finer, cells))
             proxy = made[recipe]
         proxies[stage.cells] = proxy
     _kept[shape] = made
     return proxies
+
+
+def _in_spatial_order(shape: Shape) -> Shape:
+    """Renumbered so that neighbours lie close in memory, as they do on a grid."""
+    order = spatial_order(shape.vertices)
+    numbers = np.argsort(order)
+    triangles = numbers[shape.triangles]
+    triangles = triangles[np.argsort(triangles[:, 0], kind="stable")]
+    return Shape.from_clean(shape.vertices[order], triangles, numbers[shape.segments], name=shape.name)

@@ -4,11 +4,13 @@ import numpy as np
 
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.compiled import inlined, kernel, run_in_ranges
+from homolog.engine.lanes import larger, load, store, zeros
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.shapes.spatial import spatial_order
 from homolog.engine.shapes.vectors import Vector, along, cross, dot, offset
 
-_LEAF = 4
+_BRANCHES = 8
+"""As many boxes as one vector instruction measures."""
 
 
 class Proximity:
@@ -26,7 +28,7 @@ class Proximity:
             cells = np.arange(len(shape.vertices)).repeat(3).reshape(-1, 3)
         self._vertices = np.array(shape.vertices, order="C")
         self._cells = cells.take(spatial_order(self._vertices.take(cells[:, 0], axis=0)), axis=0)
-        self._boxes = _build_boxes(self._vertices, self._cells)
+        self._tree = _build_tree(self._vertices, self._cells)
 
     def nearest(self, points: Floats) -> Floats:
         """The nearest place on the shape to each of the (n, 3) points; NaN for a point that is not finite."""
@@ -43,7 +45,7 @@ class Proximity:
         order = finite[spatial_order(points.take(finite, axis=0))]
         queries = np.array(points, np.float64, order="C")
         found = np.full(points.shape, np.nan), np.zeros(len(points), np.int64)
-        tree = self._vertices, self._cells, self._boxes
+        tree = self._vertices, self._cells, *self._tree
         run_in_ranges(lambda start, stop: _search(*tree, queries, order[start:stop], *found), len(order), 2_000)
         return found
 
@@ -59,57 +61,71 @@ def distances_to(points: Floats, shape: Shape) -> Floats:
 
 
 @kernel
-def _build_boxes(vertices: Floats, cells: Indices) -> Floats:
-    """Boxes of a complete binary tree in heap order, whose leaves are runs of cells."""
-    leaves = 1
-    while leaves * _LEAF < len(cells):
-        leaves *= 2
-    boxes = np.full((2 * leaves, 6), np.inf)  # The low corner, then the high corner negated.
+def _build_tree(vertices: Floats, cells: Indices) -> tuple[Floats, Indices]:
+    """Each node's (6, branches) boxes, as the low corner and the high one negated; and its first child.
+
+    The first nodes hold runs of cells, the later ones runs of nodes, and the last is the root.
+    """
+    counts = [(len(cells) - 1) // _BRANCHES + 1]
+    while counts[-1] > 1:
+        counts.append((counts[-1] - 1) // _BRANCHES + 1)
+    boxes, firsts = np.full((sum(counts), 6, _BRANCHES), np.inf), _BRANCHES * np.arange(sum(counts))
     for cell in range(len(cells)):
-        node = leaves + cell // _LEAF
-        for corner in range(3):
-            for axis in range(3):
-                value = vertices[cells[cell, corner], axis]
-                boxes[node, axis] = min(boxes[node, axis], value)
-                boxes[node, 3 + axis] = min(boxes[node, 3 + axis], -value)
-    for node in range(leaves - 1, 0, -1):
-        for side in range(6):
-            boxes[node, side] = min(boxes[2 * node, side], boxes[2 * node + 1, side])
-    return boxes
+        node, slot = divmod(cell, _BRANCHES)
+        for axis in range(3):
+            a, b, c = vertices[cells[cell, 0], axis], vertices[cells[cell, 1], axis], vertices[cells[cell, 2], axis]
+            boxes[node, axis, slot], boxes[node, 3 + axis, slot] = min(a, min(b, c)), -max(a, max(b, c))
+    start = 0
+    for count in counts[:-1]:
+        for child in range(count):
+            node, slot = start + count + child // _BRANCHES, child % _BRANCHES
+            firsts[node] = start + child - slot
+            for side in range(6):
+                boxes[node, side, slot] = boxes[start + child, side].min()
+        start += count
+    return boxes, firsts
 
 
 @kernel
 def _search(
-    vertices: Floats, cells: Indices, boxes: Floats, points: Floats, order: Indices, found: Floats, found_cells: Indices
+    vertices: Floats,
+    cells: Indices,
+    boxes: Floats,
+    firsts: Indices,
+    points: Floats,
+    order: Indices,
+    found: Floats,
+    found_cells: Indices,
 ) -> None:
-    leaves = len(boxes) // 2
-    stack, stack_gaps = np.empty(64, np.int64), np.empty(64)
-    best_leaf = leaves
+    leaves = (len(cells) - 1) // _BRANCHES + 1
+    stack, stack_gaps, gaps = np.empty(32 * _BRANCHES, np.int64), np.empty(32 * _BRANCHES), np.empty(_BRANCHES)
+    best_cell = 0
     for i in order:
         point = points[i, 0], points[i, 1], points[i, 2]
-        best, best_gap = np.inf, (0.0, 0.0, 0.0)
-        # The last point's leaf goes first: it is near, and so prunes most of the tree.
-        stack[0], stack[1], stack_gaps[0], stack_gaps[1], depth = 1, best_leaf, 0.0, 0.0, 2
+        # The last point's cell goes first: it is near, and so prunes most of the tree.
+        best_gap = _gap_to(vertices, cells, best_cell, point)
+        best, stack[0], stack_gaps[0], depth = dot(best_gap, best_gap), len(boxes) - 1, 0.0, 1
         while depth:
             depth -= 1
-            node = stack[depth]
+            node, below = stack[depth], depth
             if stack_gaps[depth] >= best:
                 continue
-            if node < leaves:
-                left, right = _box_gap(boxes, 2 * node, point), _box_gap(boxes, 2 * node + 1, point)
-                stack[depth], stack[depth + 1] = 2 * node + (left < right), 2 * node + (left >= right)
-                stack_gaps[depth], stack_gaps[depth + 1] = max(left, right), min(left, right)
-                depth += 2
-                continue
-            for cell in range((node - leaves) * _LEAF, min((node - leaves + 1) * _LEAF, len(cells))):
-                gap = _nearest_to_origin(
-                    offset(vertices, cells[cell, 0], point),
-                    offset(vertices, cells[cell, 1], point),
-                    offset(vertices, cells[cell, 2], point),
-                )
-                if dot(gap, gap) < best:
-                    best, best_gap, best_leaf, found_cells[i] = dot(gap, gap), gap, node, cell
+            _measure_boxes(boxes, node, point, gaps)
+            for slot in range(_BRANCHES):
+                stack[depth], stack_gaps[depth] = firsts[node] + slot, gaps[slot]
+                depth += gaps[slot] < best
+            for row in range(below, depth - 1):  # The nearest goes on top.
+                if stack_gaps[row] < stack_gaps[depth - 1]:
+                    stack[row], stack[depth - 1] = stack[depth - 1], stack[row]
+                    stack_gaps[row], stack_gaps[depth - 1] = stack_gaps[depth - 1], stack_gaps[row]
+            while node < leaves and depth > below:
+                depth -= 1
+                if stack_gaps[depth] < best:
+                    gap = _gap_to(vertices, cells, stack[depth], point)
+                    if dot(gap, gap) < best:
+                        best, best_gap, best_cell = dot(gap, gap), gap, stack[depth]
         found[i, 0], found[i, 1], found[i, 2] = along(point, best_gap, 1.0)
+        found_cells[i] = best_cell
 
 
 @kernel
@@ -129,11 +145,24 @@ def _mixtures(vertices: Floats, corners: Indices, places: Floats) -> Floats:
 
 
 @inlined
-def _box_gap(boxes: Floats, node: int, point: Vector) -> float:
-    squared = 0.0
+def _measure_boxes(boxes: Floats, node: int, point: Vector, squares: Floats) -> None:
+    """A branch that is not there has a box farther off than anything."""
+    total = zeros(boxes, _BRANCHES)
     for axis in range(3):
-        squared += max(boxes[node, axis] - point[axis], boxes[node, 3 + axis] + point[axis], 0.0) ** 2
-    return squared
+        at = (6 * node + axis) * _BRANCHES
+        below, above = (
+            load(boxes, at, _BRANCHES) + -point[axis],
+            load(boxes, at + 3 * _BRANCHES, _BRANCHES) + point[axis],
+        )
+        gap = larger(larger(below, above), zeros(boxes, _BRANCHES))
+        total = total + gap * gap
+    store(squares, 0, total)
+
+
+@inlined
+def _gap_to(vertices: Floats, cells: Indices, cell: int, point: Vector) -> Vector:
+    a, b, c = cells[cell, 0], cells[cell, 1], cells[cell, 2]
+    return _nearest_to_origin(offset(vertices, a, point), offset(vertices, b, point), offset(vertices, c, point))
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""SIMD vectors for numba, whose optimiser does not find them in spline stencils. LLVM fits them to any processor."""
+"""SIMD vectors for numba, whose optimiser does not find them in stencils and trees. LLVM fits them to any processor."""
 
 import operator
 from collections.abc import Callable
@@ -70,6 +70,18 @@ def lane(_: Any, lanes: Any, index: Any) -> Any:
 
 
 @intrinsic
+def any_lane(_: Any, lanes: Any) -> Any:
+    """Whether any is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", values[0], ir.Constant(values[0].type, None))
+        bits = ir.IntType(lanes.count)
+        return builder.icmp_unsigned("!=", builder.bitcast(flags, bits), bits(0))
+
+    return types.boolean(lanes), build
+
+
+@intrinsic
 def with_lane(_: Any, lanes: Any, index: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.insert_element(values[0], values[2], values[1])
@@ -103,18 +115,27 @@ def fold(_: Any, rows: Any, block: Any) -> Any:
 
 
 @intrinsic
-def _add(_: Any, a: Any, b: Any) -> Any:
-    return a(a, b), lambda context, builder, signature, values: builder.fadd(*values, flags=_FLAGS)
+def larger(_: Any, a: Any, b: Any) -> Any:
+    return a(a, b), lambda context, builder, signature, values: builder.select(
+        builder.fcmp_ordered(">", *values), *values
+    )
 
 
-@intrinsic
-def _scale(_: Any, lanes: Any, factor: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        everywhere = _shuffle(builder, builder.insert_element(values[0], values[1], _INT(0)), [0] * lanes.count)
-        return builder.fmul(values[0], everywhere, flags=_FLAGS)
+def _lane_by_lane(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    """Between two vectors, or a vector and a number."""
 
-    return lanes(lanes, lanes.dtype), build
+    @intrinsic
+    def apply(_: Any, lanes: Any, other: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            a, b = values
+            if other != lanes:
+                b = _shuffle(builder, builder.insert_element(a, b, _INT(0)), [0] * lanes.count)
+            return getattr(builder, instruction)(a, b, flags=_FLAGS)
+
+        return lanes(lanes, lanes if other == lanes else lanes.dtype), build
+
+    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None)
 
 
-overload(operator.add)(lambda a, b: (lambda a, b: _add(a, b)) if isinstance(a, Lanes) else None)
-overload(operator.mul)(lambda a, b: (lambda a, b: _scale(a, b)) if isinstance(a, Lanes) else None)
+_lane_by_lane(operator.add, "fadd")
+_lane_by_lane(operator.mul, "fmul")
