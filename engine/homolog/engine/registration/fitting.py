@@ -161,12 +161,14 @@ class Fitting:
                     self._stopped = True
                     break
             self._momenta = self._iterate.momenta if self._iterate else self._momenta
-            least, drift = self._probe(surfaces, portion(progress, 0.96, 1))
+            geodesic = self._geodesic()
+            least, drift = self._probe(geodesic, surfaces, portion(progress, 0.96, 1))
             mending = for_mending(plan, least, drift, 0 if self._stopped else len(self._losses))
             if mending is None:
                 last = [surface.latest for surface in surfaces if surface.latest]
                 proxies = [(surface.source.by_cells, surface.target.by_cells) for surface in surfaces]
-                return Fit(self._warp(), least, self._losses, self._stopped, 1 / self._frame.scale, last, proxies)
+                warp = self._after_start(geodesic)
+                return Fit(warp, least, self._losses, self._stopped, 1 / self._frame.scale, last, proxies)
             plan, progress = mending, portion(progress, 1, 1)
 
     def chosen(self) -> dict[str, Any]:
@@ -215,14 +217,15 @@ class Fitting:
         return Warp.of(self._model, momenta, self._settings.device).apply(points) if momenta.any() else points
 
     def _geodesic(self) -> Warp:
-        """In the unit frame, with no alignment."""
-        return Warp.of(self._model, self._momenta, self._settings.device)
-
-    def _warp(self) -> Warp:
+        """In the target's own frame, with no alignment."""
         to_file = self._frame.inverse()
-        warp = Warp.of(self._model.placed(to_file), to_file.apply_to_vectors(self._momenta), self._settings.device)
+        return Warp.of(self._model.placed(to_file), to_file.apply_to_vectors(self._momenta), self._settings.device)
+
+    def _after_start(self, geodesic: Warp) -> Warp:
         conventions = self._pair.source.whole.original.convention, self._pair.target.whole.original.convention
-        return replace(warp, alignment=self._start.similarity, bending=self._start.bending, conventions=conventions)
+        return geodesic.annotated(
+            alignment=self._start.similarity, bending=self._start.bending, conventions=conventions
+        )
 
     def _gap(self) -> float:
         """How far nearly all of each shape is from the other, as the fit begins."""
@@ -234,17 +237,18 @@ class Fitting:
     def _landmark_gap(self, carry: Callable[[Floats], Floats]) -> float:
         return float(np.linalg.norm(carry(self._guides[0]) - self._guides[1], axis=1).max()) if self._guides else 0.0
 
-    def _probe(self, surfaces: list[StagedSurface], progress: Progress) -> tuple[float, float]:
+    def _probe(self, geodesic: Warp, surfaces: list[StagedSurface], progress: Progress) -> tuple[float, float]:
         """The least Jacobian on and around the source, and how far the warp ends from where the fit's grids did."""
         terms, random = [surface.latest for surface in surfaces], np.random.default_rng(self._settings.seed)
         ended = [(term.passengers, term.moved) for term in terms if term and term.moved is not None]
         before, after = map(np.concatenate, zip(*ended, strict=True)) if ended else (self._model.points, None)
         chosen = random.permutation(len(before))[:_PROBES]
         around = random.choice(before, _PROBES) + random.normal(0, _PROBE_SCATTER * self._model.widths[0], (_PROBES, 3))
-        places, jacobians = self._geodesic().probe(np.concatenate([before[chosen], around]), progress=progress)
+        probes = self._frame.inverse().apply(np.concatenate([before[chosen], around]))
+        places, jacobians = geodesic.probe(probes, progress=progress)
         if after is None or self._stopped:
             return float(jacobians.min()), 0.0
-        drifts = np.linalg.norm(places[: len(chosen)] - after[chosen], axis=1)
+        drifts = np.linalg.norm(self._frame.apply(places[: len(chosen)]) - after[chosen], axis=1)
         return float(jacobians.min()), float(np.quantile(drifts, 0.99))
 
     def _preview(self, surfaces: list[StagedSurface], iterate: Iterate) -> Shape:

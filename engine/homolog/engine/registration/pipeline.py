@@ -74,8 +74,7 @@ def register(
     start = replace(start, findings=doubts_of(start, warp))
     findings = judge(outcome.parts, fit.terms, start, fit.least_jacobian, fit.girth)
     good = not any(finding.spoils_the_fit for finding in findings)
-    warp = replace(
-        warp,
+    warp = warp.annotated(
         outline=outcome.outline(),
         arrival=outcome.arrival(),
         coverage=outcome.coverage(),

@@ -77,7 +77,8 @@ class Solver:
                 stage.iterations * np.clip(_OVERRUN_CELLS / (stage.cells or 1), 1, 1 if stage.nearest else plan.overrun)
             )
             late = int(plan.polishing * stage.iterations) if index == len(plan.stages) - 1 else 0
-            for done, loss in enumerate(descent.run(stage, most, late), 1):
+            hands_on = bool(later) and plan.overrun > 1 and not (stage.nearest or stage.stiffness)
+            for done, loss in enumerate(descent.run(stage, most, late, hands_on), 1):
                 left = max(stage.iterations - done, 0)
                 fraction = np.interp(index + 1 - left / stage.iterations, range(len(costs)), costs / costs[-1])
                 reached = partial(to_momenta, descent.point)
@@ -100,15 +101,19 @@ class _Descent:
         self._objective, self._terms, self.point = objective, terms, point
         self._history: History = []
 
-    def run(self, stage: Stage, most: int, late: int) -> Iterator[float]:
-        """Up to `most` iterations while the loss is high and falls fast. `late` of them follow each tightening."""
+    def run(self, stage: Stage, most: int, late: int, hands_on: bool) -> Iterator[float]:
+        """Up to `most` iterations while the loss is high and falls fast. `late` of them follow each tightening.
+
+        One that `hands_on` to a narrower stage ends as soon as it is close.
+        """
         late *= any(term.tightens for term in self._terms)
         losses: list[float] = []
         for loss in self._steps(most - _TIGHTENINGS * late):
             yield loss
             losses.append(loss)
-            gaining = (_CLOSE * stage.sigma) ** 2 < loss < (1 - _FAST_FALL) * losses[-_FALL_SPAN - 1 :][0]
-            if len(losses) >= stage.iterations - _TIGHTENINGS * late and not gaining:
+            close, falling = loss < (_CLOSE * stage.sigma) ** 2, loss < (1 - _FAST_FALL) * losses[-_FALL_SPAN - 1 :][0]
+            due = len(losses) >= stage.iterations - _TIGHTENINGS * late
+            if (close and hands_on) or (due and (close or not falling)):
                 break
         for _ in range(_TIGHTENINGS if late else 0):
             for term, moved in zip(self._terms, self.moved, strict=True):

@@ -83,6 +83,12 @@ class Warp:
         """The time until which limbs swing."""
         return 0.5 if self.bending else 0.0
 
+    def annotated(self, **changes: Any) -> "Warp":
+        """With changes that leave the geodesic as it is, and so need not shoot it again."""
+        changed = replace(self, **changes)
+        vars(changed)["_flows"] = self._flows
+        return changed
+
     def __repr__(self) -> str:
         return f"<Warp: {len(self.points):,} deformation points, {self.steps} {self.scheme} steps>"
 
