@@ -1,4 +1,5 @@
 import pytest
+from threadpoolctl import threadpool_limits
 
 from homolog.engine import limits
 
@@ -52,3 +53,16 @@ def test_without_limits_the_host_counts(confine):
     confine("1:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000})
     assert limits.allowed_cores(64) == 64
     assert limits.free_memory() > 200 * MB
+
+
+def test_blas_has_one_thread_until_the_last_of_two_overlapping_blocks_ends():
+    def counts():
+        return {library["num_threads"] for library in limits._blas().info()}
+
+    first, second = limits.one_blas_thread(), limits.one_blas_thread()
+    with threadpool_limits(2, "blas"):
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert counts() == {1}
+        assert counts() == {2}

@@ -1,12 +1,17 @@
 """The cores and memory that this process may use, which in a container or a cluster's job are not the host's."""
 
 import math
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 _MEMBERSHIPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
+_counting, _blas_limit = threading.Lock(), ExitStack()
+_blas_holders: list[None] = []
 
 
 def allowed_cores(cores: int) -> int:
@@ -31,6 +36,32 @@ def free_memory() -> int:
                 counts = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
                 free = min(free, int((folder / limit).read_text()) - int(counts[used]))
     return max(free, 0)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small products, which the engine shares out itself while BLAS's idle threads would spin.
+
+    The limit is the whole process's, so it lasts until the last of any overlapping blocks ends.
+    """
+    with _counting:
+        if not _blas_holders:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_holders.append(None)
+    try:
+        yield
+    finally:
+        with _counting:
+            _blas_holders.pop()
+            if not _blas_holders:
+                _blas_limit.close()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(internal_api="openblas")
 
 
 def _control_groups(controller: str) -> Iterator[Path]:

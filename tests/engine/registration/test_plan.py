@@ -50,7 +50,7 @@ def test_nearest_points_lead_across_a_small_gap_and_to_a_fragment():
 
 def test_far_landmarks_lead_with_stiffness():
     near, far = (plan(replace(FINE_MESH, landmark_gap=gap)) for gap in (0.1, 0.2))
-    assert (len(far.stages), far.stages[0].steps) == (len(near.stages) + 1, 2 * near.stages[0].steps)
+    assert (len(far.stages), far.stages[0].steps) == (len(near.stages) + 1, 4)
     assert far.stages[0].stiffness > near.stages[0].stiffness
 
 
@@ -65,4 +65,8 @@ def test_mending_doubles_the_steps_until_the_limit():
     steps, mending = [], plan()
     while mending := for_mending(mending, -0.1, 0, 100):
         steps.append(mending.stages[-1].steps)
-    assert steps == [4, 8, 16]
+    assert steps == [2, 4, 8, 16]
+
+
+def test_only_a_long_way_takes_more_than_one_step():
+    assert [{stage.steps for stage in for_gap(plan(), gap).stages} for gap in (0.03, 0.1, 0.3)] == [{1}, {1}, {2}]

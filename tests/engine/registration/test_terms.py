@@ -61,7 +61,7 @@ def test_a_fit_that_folds_goes_on_with_more_steps(monkeypatch):
     answers = iter([(-0.1, 0.0), (0.4, 0.0)])
     monkeypatch.setattr(fitting.Fitting, "_probe", lambda *_: next(answers))
     result = register(pebble(300), pebble(300, 0.1), RegistrationSettings(preset="fast", iterations=6))
-    assert (result.warp.steps, result.report.min_jacobian, result.report.iterations) == (4, 0.4, 12)
+    assert (result.warp.steps, result.report.min_jacobian, result.report.iterations) == (2, 0.4, 12)
 
 
 @pytest.mark.parametrize("count", [900, 1_100])

@@ -25,7 +25,7 @@ _AS_GIVEN = np.radians(30)
 class Choice(NamedTuple):
     row: int
     lead: float
-    """How many times worse the next different placing of the same hand fits."""
+    """How many times worse the next different placing fits."""
     other_side: bool
     """Whether it is the forbidden mirror image that fits."""
 
@@ -39,9 +39,9 @@ def choose(matrices: Floats, costs: Floats, ours: Skin, theirs: Skin, mirror: Mi
     mirrored, costs = np.linalg.det(matrices) < 0, np.hypot(costs, _NOISE)
     proper, improper = (np.flatnonzero(hand)[np.argsort(costs[hand])] for hand in (~mirrored, mirrored))
     gain = costs[proper[0]] / costs[improper[0]] if len(proper) and len(improper) else np.inf
-    other_side = not len(proper) or (
-        len(improper) > 0 and gain > 1 and gain > _margin(matrices[[proper[0], improper[0]]], ours, theirs)
-    )
+    contested = len(proper) > 0 and len(improper) > 0 and gain > 1 / _AS_GOOD
+    margin = _margin(matrices[[proper[0], improper[0]]], ours, theirs) if contested else np.inf
+    other_side = not len(proper) or gain > margin
     rows = improper if mirror == "always" or (mirror == "auto" and other_side) else proper
     other_side = bool(other_side and mirror == "never")
     # Where the shapes cannot say, as with a sphere, the way that their files lie does.
@@ -49,7 +49,10 @@ def choose(matrices: Floats, costs: Floats, ours: Skin, theirs: Skin, mirror: Mi
         if not mirrored[row] and Rotation.from_matrix(_turn(matrices[row])).magnitude() < _AS_GIVEN:
             return Choice(row, np.inf, other_side)
     rivals = rows[differ(matrices[rows[0]], matrices[rows], ours.points[ours.few(32)])]
-    return Choice(int(rows[0]), float(costs[rivals].min(initial=np.inf) / costs[rows[0]]), other_side)
+    lead = float(costs[rivals].min(initial=np.inf) / costs[rows[0]])
+    if mirror == "auto" and margin == _MIRROR_MARGINS[1]:  # Both have a side, so the other hand is a rival too.
+        lead = min(lead, float(max(gain, 1 / gain)))
+    return Choice(int(rows[0]), lead, other_side)
 
 
 def _margin(both: Floats, ours: Skin, theirs: Skin) -> float:

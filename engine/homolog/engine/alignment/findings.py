@@ -23,7 +23,7 @@ BROKEN_AND_POSED = Finding(
 def ambiguous(piece: bool) -> Finding:
     cause = "The fragment is too plain to place: it fits" if piece else "The shapes fit"
     advice = "Three or more paired landmarks will settle it."
-    return Finding("ambiguous", f"The position is ambiguous. {cause} about as well in another position. {advice}")
+    return Finding("ambiguous", f"The position is ambiguous. {cause} about as well another way round. {advice}")
 
 
 def stray(labels: tuple[str, ...]) -> Finding:

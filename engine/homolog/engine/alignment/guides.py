@@ -6,8 +6,7 @@ import numpy as np
 
 from homolog.engine.alignment.choice import choose
 from homolog.engine.alignment.icp import whole_placings
-from homolog.engine.alignment.laying import CROP_MARGIN, SNUG, Placing, settled
-from homolog.engine.alignment.overlap import is_partial
+from homolog.engine.alignment.laying import SNUG, Placing, settles_as_partial
 from homolog.engine.alignment.similarity import Similarity, apply_each, fit_similarities
 from homolog.engine.alignment.skin import Skin
 from homolog.engine.alignment.supple import fit_supple
@@ -52,7 +51,7 @@ def place_by(
     fit, gaps = fits[choice.row], gaps[choice.row]
     similarity, broken = fit.similarity, settings.overlap == "partial"
     if settings.overlap == "auto":
-        broken = is_partial(ours.placed(settled(ours, theirs, similarity, scaled)[0]), theirs, CROP_MARGIN)
+        broken = settles_as_partial(ours, theirs, similarity, scaled)
     if broken:
         return Placing(similarity, choice, fit.cost, partial=True), gaps
     if scaled and ours.shape.area and theirs.shape.area and np.median(gaps) > _CHANGE_OF_POSE:

@@ -8,10 +8,10 @@ import numpy as np
 from homolog.engine.alignment.choice import Choice, choose
 from homolog.engine.alignment.fragments import locate, settle_in
 from homolog.engine.alignment.icp import improve, whole_placings
-from homolog.engine.alignment.overlap import is_partial, stands_out
+from homolog.engine.alignment.overlap import Overlap
 from homolog.engine.alignment.similarity import Similarity
 from homolog.engine.alignment.skin import Skin
-from homolog.engine.alignment.supple import fit_supple
+from homolog.engine.alignment.supple import SuppleFit, fit_supple
 from homolog.engine.arrays import Floats, Indices
 from homolog.engine.compiled import run_together
 from homolog.engine.progress import Progress
@@ -23,7 +23,7 @@ CROP_MARGIN = 0.12
 """In sizes."""
 _ALIKE, _UNLIKE = 0.017, 0.024
 """The cost of a short fit below which it is a sure judge; and above which one shape may be a piece of the other."""
-_TIED = 1.15
+_TIED = 1.3
 """Times the best cost."""
 _SAME, SNUG = 0.0015, 0.012
 """In sizes: the gap between two copies of one shape; and a residual that leaves no limb astray."""
@@ -49,28 +49,21 @@ class Placing:
 def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Progress) -> Placing:
     scaled = settings.chosen_align != "rigid"
     matrices, misfits = whole_placings(ours, theirs, scaled, progress)
-    close = _contenders(matrices, misfits, settings)
-    fits = run_together([partial(fit_supple, ours, theirs, Similarity(matrix)) for matrix in matrices[close]])
-    costs = np.array([fit.cost for fit in fits])
-    if len(tied := np.flatnonzero(costs < _TIED * costs.min())) > 1 and costs.min() > _ALIKE:
-        # Between unlike shapes one short fit is too rough a judge, so a second starts afresh from where it ended.
-        fresh = run_together([partial(fit_supple, ours, theirs, fits[row].nearest_similarity(ours)) for row in tied])
-        back = run_together([partial(fit_supple, theirs, ours, fit.similarity.inverse()) for fit in fresh])
-        costs[tied] = [(first.cost + second.cost) / 2 for first, second in zip(fresh, back, strict=True)]
+    tried = _short_fits(ours, theirs, matrices, _contenders(matrices, misfits, settings))
+    close, fits, costs = list(tried), [fit for fit, _ in tried.values()], np.array([cost for _, cost in tried.values()])
     choice = choose(
         np.array([fit.nearest_similarity(ours).matrix for fit in fits]), costs, ours, theirs, settings.mirror
     )
     fit = fits[choice.row]
     if settings.overlap != "whole":
         progress(0.8, "Aligning")
-        deformed = ours.placed(fit.similarity, fit.apply(ours.points))
-        broken = settings.overlap == "partial" or is_partial(deformed, theirs, CROP_MARGIN)
-        if not broken and stands_out(deformed, theirs):
-            broken = is_partial(ours.placed(settled(ours, theirs, fit.similarity, scaled)[0]), theirs, CROP_MARGIN)
+        overlap = Overlap(ours.placed(fit.similarity, fit.apply(ours.points)), theirs)
+        broken = settings.overlap == "partial" or overlap.is_partial(CROP_MARGIN)
+        broken = broken or (overlap.stands_out and settles_as_partial(ours, theirs, fit.similarity, scaled))
         if broken or fit.cost > _UNLIKE or ours.cut != theirs.cut:
             found = _as_piece(ours, theirs, matrices, fit.similarity, broken, settings)
             if found or broken:
-                return found or Placing(settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
+                return found or Placing(_settled(ours, theirs, fit.similarity, scaled)[0], choice, fit.cost, True)
     nearest = fit.nearest_similarity(ours)
     copy = settle_in(ours, theirs, nearest.matrix[None], scaled)
     if copy.costs[0] < _SAME or not scaled:
@@ -82,7 +75,35 @@ def place(ours: Skin, theirs: Skin, settings: RegistrationSettings, progress: Pr
     return Placing(similarity, choice, fit.cost, ambiguous=choice.ambiguous, snug=snug)
 
 
-def settled(
+def _short_fits(ours: Skin, theirs: Skin, matrices: Floats, rows: Indices) -> dict[int, tuple[SuppleFit, float]]:
+    """By row, a short fit from each of those placings, and the cost by which it is to be judged."""
+
+    def first(row: int) -> tuple[int, tuple[SuppleFit, float]]:
+        return row, (fit := fit_supple(ours, theirs, Similarity(matrices[row])), fit.cost)
+
+    def second(row: int) -> tuple[int, tuple[SuppleFit, float]]:
+        forth = fit_supple(ours, theirs, tried[row][0].nearest_similarity(ours))
+        back = fit_supple(theirs, ours, forth.nearest_similarity(ours).inverse())
+        return row, (forth, (forth.cost + back.cost) / 2)
+
+    def least() -> float:
+        return min(cost for _, cost in tried.values())
+
+    tried = dict(run_together([partial(first, row) for row in rows.tolist()]))
+    if least() > _UNLIKE:  # The residuals then say little.
+        tried |= run_together([partial(first, row) for row in range(len(matrices)) if row not in tried])
+    tied = [row for row, (_, cost) in tried.items() if cost < _TIED * least()]
+    if len(tied) > 1 and least() > _ALIKE:
+        # Between unlike shapes one short fit is too rough a judge, so a second starts afresh from where it ended.
+        tried |= run_together([partial(second, row) for row in tied])
+    return tried
+
+
+def settles_as_partial(ours: Skin, theirs: Skin, similarity: Similarity, scaled: bool) -> bool:
+    return Overlap(ours.placed(_settled(ours, theirs, similarity, scaled)[0]), theirs).is_partial(CROP_MARGIN)
+
+
+def _settled(
     ours: Skin, theirs: Skin, similarity: Similarity, scaled: bool, iterations: int = 10
 ) -> tuple[Similarity, float]:
     """Refined with whichever shape as the piece then lies closer, and that one's cost."""
@@ -104,7 +125,7 @@ def _as_piece(
         ways = [way for way in ways if way[0].cut]
     found = run_together([partial(locate, *way, scaled, settings.seed) for way in ways])
     (piece, whole, _), (matrices, costs) = min(zip(ways, found, strict=True), key=lambda each: each[1].costs.min())
-    enough = _DECISIVE * settled(ours, theirs, as_whole, scaled, 0)[1]
+    enough = _DECISIVE * _settled(ours, theirs, as_whole, scaled, 0)[1]
     if costs.min() > (enough if settings.overlap == "partial" else min(enough, _MOST_GAP)):
         return None
     matrices = matrices[_contenders(matrices, costs, settings)]
@@ -113,7 +134,7 @@ def _as_piece(
     choice = choose(matrices, costs, piece, whole, settings.mirror)
     inside = fits[choice.row].similarity
     similarity = inside if piece is ours else inside.inverse()
-    if not (broken or is_partial(ours.placed(similarity), theirs)):
+    if not (broken or Overlap(ours.placed(similarity), theirs).is_partial()):
         return None
     plain = piece.size * inside.scale < _SMALL * whole.size and choice.lead < _PLAIN
     return Placing(similarity, choice, float(costs[choice.row]), True, choice.ambiguous or plain)

@@ -11,7 +11,7 @@ from homolog.engine.alignment import findings
 from homolog.engine.alignment.guides import fix_a_pose, place_by, strays, surfaces_object
 from homolog.engine.alignment.icp import improve
 from homolog.engine.alignment.laying import CROP_MARGIN, Placing, place
-from homolog.engine.alignment.overlap import is_partial, lacks
+from homolog.engine.alignment.overlap import Overlap
 from homolog.engine.alignment.pair import Pair, SubjectLike
 from homolog.engine.alignment.pose.limbs import Limbs
 from homolog.engine.alignment.similarity import Similarity
@@ -20,6 +20,7 @@ from homolog.engine.alignment.start import Finding, Start
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
 from homolog.engine.errors import InputError
+from homolog.engine.limits import one_blas_thread
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import RegistrationSettings
 from homolog.engine.shapes.landmarks import Landmarks
@@ -65,6 +66,7 @@ def find_start(
     return start_for(Pair.of(source, target, settings), settings, progress)
 
 
+@one_blas_thread()
 def start_for(pair: Pair, settings: RegistrationSettings, progress: Progress, checked: bool = True) -> Start:
     """Unless `checked`, nothing is spent on findings alone."""
     if pair.masked or (settings.preset == "paper" and settings.overlap == "auto"):
@@ -95,7 +97,8 @@ class _Search:
             if posed := self._posed(placing, limbs):
                 return replace(posed, partial=settings.overlap == "partial")
         elif limbs:
-            unexplained = [each.share - each.past_break for each in lacks(ours.placed(placing.similarity), theirs)[0]]
+            lacks = Overlap(ours.placed(placing.similarity), theirs).lacks()
+            unexplained = [each.share - each.past_break for each in lacks]
             found += [findings.BROKEN_AND_POSED] * (min(unexplained) > _UNEXPLAINED)
         opposed = guided and self._checked and not placing.partial and surfaces_object(placing, ours, theirs, settings)
         return self._with_guides(Start(placing.similarity, None, placing.partial, tuple(found)), misses, opposed)
@@ -104,7 +107,7 @@ class _Search:
         middle, overlap = self._ours.shape.bounds.mean(axis=0), self._settings.overlap
         flipped = self._settings.mirror == "always"
         similarity = Similarity.between(middle, np.diag([-1.0, 1, 1]), middle) if flipped else Similarity()
-        broken = overlap == "auto" and is_partial(self._ours.placed(similarity), self._theirs, CROP_MARGIN)
+        broken = overlap == "auto" and Overlap(self._ours.placed(similarity), self._theirs).is_partial(CROP_MARGIN)
         return Start(similarity, partial=broken or overlap == "partial")
 
     def _limbs(self, placing: Placing, misses: Floats) -> Limbs | None:

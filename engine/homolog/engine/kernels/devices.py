@@ -16,7 +16,7 @@ import torch
 from homolog.engine.compiled import CORES, in_helper_thread
 from homolog.engine.errors import NOTICES, Cancelled, DeviceError, HomologError, first_line
 from homolog.engine.kernels import replay, trial
-from homolog.engine.limits import allowed_cores
+from homolog.engine.limits import allowed_cores, one_blas_thread
 from homolog.engine.progress import Progress, holding, silent
 from homolog.engine.settings import Device, check_choice
 
@@ -168,7 +168,8 @@ def many_small_steps() -> Iterator[None]:
         _usual_threads[thread] = max([torch.get_num_threads(), *_usual_threads.values()])
         torch.set_num_threads(1)
     try:
-        yield
+        with one_blas_thread():
+            yield
     finally:
         with _narrowing:
             torch.set_num_threads(_usual_threads.pop(thread))

@@ -24,10 +24,10 @@ from homolog.engine.registration.plan import (
     with_iterations,
     with_steps,
 )
-from homolog.engine.registration.proxies import make_proxies
+from homolog.engine.registration.proxies import Proxies, make_proxies
 from homolog.engine.registration.solver import Iterate, Solver, Staged
 from homolog.engine.registration.terms import Matches
-from homolog.engine.registration.terms.stages import Proxies, StagedSurface
+from homolog.engine.registration.terms.stages import StagedSurface
 from homolog.engine.registration.terms.surface import SurfaceTerm
 from homolog.engine.registration.warp import Warp
 from homolog.engine.settings import RegistrationSettings
@@ -67,8 +67,8 @@ class Fit:
     """In the target's units."""
     terms: list[SurfaceTerm]
     """Of the last stage."""
-    proxies: list[tuple[dict[int, Shape], dict[int, Shape]]]
-    """Of each pair of parts, in their own frames."""
+    proxies: list[tuple[Proxies, Proxies]]
+    """Of each pair of parts."""
 
 
 def model_for(shape: Shape, settings: RegistrationSettings) -> DeformationModel:
@@ -116,14 +116,14 @@ class Fitting:
         self._own_girth = 1 / own_frame.scale
         self._sources = [self._place_source(ours.visible) for ours, _ in pair.parts]
         self._targets = [self._place_target(theirs.visible) for _, theirs in pair.parts]
-        self._guides = None
+        self._guides = np.empty((0, 3)), np.empty((0, 3))
         if pair.guides and any(kept := [label not in start.strays for label in pair.guides.labels]):
             self._guides = self._place(pair.guides.points[0][kept]), self._frame.apply(pair.guides.points[1][kept])
         scales = Scales(
             girth=1 / self._frame.scale,
             longest_side=pair.theirs.size,
             edge_length=max(edge_length(pair.ours, own_frame), edge_length(pair.theirs, self._frame)),
-            landmark_gap=self._landmark_gap(lambda points: points),
+            landmark_gap=self._landmark_gap(self._guides[0]),
             partial=start.partial,
         )
         plan = plan_for(settings, scales)
@@ -146,8 +146,8 @@ class Fitting:
         solver = Solver(self._model, plan.preconditioner_rank, seed, choose_device(self._settings.device))
         surfaces = self._surfaces(progress)
         terms: list[Staged] = [*surfaces]
-        if guides := self._guides:
-            terms.append(lambda _: Matches(*guides))
+        if len(self._guides[0]):
+            terms.append(lambda _: Matches(*self._guides))
         while True:
             self._model = replace(self._model, steps=plan.stages[-1].steps)
             for iterate in solver.solve(terms, plan, self._momenta):
@@ -166,7 +166,7 @@ class Fitting:
             mending = for_mending(plan, least, drift, 0 if self._stopped else len(self._losses))
             if mending is None:
                 last = [surface.latest for surface in surfaces if surface.latest]
-                proxies = [(surface.source.by_cells, surface.target.by_cells) for surface in surfaces]
+                proxies = [(surface.source, surface.target) for surface in surfaces]
                 warp = self._after_start(geodesic)
                 return Fit(warp, least, self._losses, self._stopped, 1 / self._frame.scale, last, proxies)
             plan, progress = mending, portion(progress, 1, 1)
@@ -230,12 +230,12 @@ class Fitting:
     def _gap(self) -> float:
         """How far nearly all of each shape is from the other, as the fit begins."""
         there, goal = (sample(side, _PROBES, self._settings.seed).points for side in (self._sources, self._targets))
-        there = self._carry(there)
+        there, guides = np.split(self._carry(np.concatenate([there, self._guides[0]])), [len(there)])
         gaps = [KDTree(b, balanced_tree=False).query(a[::10], eps=0.2)[0] for a, b in ((there, goal), (goal, there))]
-        return max(*(float(np.quantile(each, _NEARLY_ALL)) for each in gaps), 2 * self._landmark_gap(self._carry))
+        return max(*(float(np.quantile(each, _NEARLY_ALL)) for each in gaps), 2 * self._landmark_gap(guides))
 
-    def _landmark_gap(self, carry: Callable[[Floats], Floats]) -> float:
-        return float(np.linalg.norm(carry(self._guides[0]) - self._guides[1], axis=1).max()) if self._guides else 0.0
+    def _landmark_gap(self, places: Floats) -> float:
+        return float(np.linalg.norm(places - self._guides[1], axis=1).max(initial=0))
 
     def _probe(self, geodesic: Warp, surfaces: list[StagedSurface], progress: Progress) -> tuple[float, float]:
         """The least Jacobian on and around the source, and how far the warp ends from where the fit's grids did."""

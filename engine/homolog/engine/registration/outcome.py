@@ -9,6 +9,7 @@ from homolog.engine.alignment import Pair, Start
 from homolog.engine.arrays import Floats, Mask
 from homolog.engine.registration.coverage import Coverage
 from homolog.engine.registration.fitting import Fit
+from homolog.engine.registration.proxies import Proxies
 from homolog.engine.registration.sharing import partners_between, shared
 from homolog.engine.registration.verdict import Gaps
 from homolog.engine.shapes.placing import stand_in
@@ -81,16 +82,16 @@ class Outcome:
         whole = self._pair.source.whole
         if self._pair.masked or len(self.parts) < len(self._moved):
             return stand_in(whole)
-        return stand_in(whole, join([own[min(own)] for own, _ in self._fit.proxies], whole.name))
+        return stand_in(whole, join([own.coarsest for own, _ in self._fit.proxies], whole.name))
 
     def arrival(self) -> Shape:
         target = self._pair.target.whole
         return Shape.from_arrays(target.vertices[:1], name=target.name).moved_to(target.vertices[:1], target)
 
-    def _gaps(self, ours: Part, theirs: Part, *proxies: dict[int, Shape]) -> Gaps:
+    def _gaps(self, ours: Part, theirs: Part, *proxies: Proxies) -> Gaps:
         kept = [~ours.ignored, ~theirs.ignored]
         if self._partial:
-            source, target = (each[max(each)] for each in proxies)
+            source, target = (each.finest for each in proxies)
             places = self._fit.warp.apply(source.vertices)
             both = partners_between(source, places, target, _REACH * self._fit.girth)
             for own, part, proxy, partners in zip(kept, (ours, theirs), (source, target), both, strict=True):

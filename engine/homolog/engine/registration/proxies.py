@@ -1,6 +1,7 @@
 """The coarser shapes that stand for a shape in each stage of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,6 +23,21 @@ _CELLS_PER_POINT = 3
 
 _kept: WeakKeyDictionary[Shape, dict[tuple[float, ...], Shape]] = WeakKeyDictionary()
 """For each shape that is still in use, its latest proxies by how they were made: a template serves many fits."""
+
+
+class Proxies(NamedTuple):
+    by_cells: dict[int, Shape]
+    """In the shape's own frame, the finest first."""
+    place: Callable[[Shape], Shape]
+    """To the unit frame."""
+
+    @property
+    def finest(self) -> Shape:
+        return next(iter(self.by_cells.values()))
+
+    @property
+    def coarsest(self) -> Shape:
+        return next(reversed(self.by_cells.values()))
 
 
 def make_proxies(

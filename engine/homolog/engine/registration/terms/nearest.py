@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from homolog.engine.alignment.overlap import Partners
 from homolog.engine.arrays import Floats
 from homolog.engine.kernels.sums import as_columns
+from homolog.engine.registration.sharing import Partners
 from homolog.engine.registration.terms.term import Loss, Term
 
 _SLIDING = 0.05

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from homolog.engine.arrays import Floats
 from homolog.engine.measures.representations import as_patches, choose_metric
 from homolog.engine.registration.plan import Plan, Stage
+from homolog.engine.registration.proxies import Proxies
 from homolog.engine.registration.sharing import partners_between
 from homolog.engine.registration.terms.misfit import Side
 from homolog.engine.registration.terms.nearest import Nearest
@@ -20,13 +20,6 @@ from homolog.engine.shapes.subject import crop, used_by
 
 _REACH = 3.0
 """In sigmas: beyond this, nothing is a counterpart."""
-
-
-class Proxies(NamedTuple):
-    by_cells: dict[int, Shape]
-    """In the shape's own frame."""
-    place: Callable[[Shape], Shape]
-    """To the unit frame."""
 
 
 @dataclass
