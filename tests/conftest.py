@@ -25,6 +25,17 @@ def shared_data():
 
 
 @pytest.fixture
+def scheduler():
+    """A Dask cluster of one worker, in this process."""
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 1, "memory_limit": 0, "silence_logs": 50}
+    with distributed.LocalCluster(
+        host="127.0.0.1", protocol="tcp://", processes=False, dashboard_address=None, **options
+    ) as cluster:
+        yield SimpleNamespace(address=cluster.scheduler_address, tasks_done=lambda: cluster.scheduler.n_tasks)
+
+
+@pytest.fixture
 def homolog(capsys):
     """Run a command line in this process; gives its `code`, `out`, `err` and, with --json, `json`."""
 

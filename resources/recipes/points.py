@@ -30,6 +30,7 @@ from homolog.engine.shapes.sampling import sample_points
 from homolog.engine.signatures.settings import TrainingSettings
 from homolog.engine.signatures.training.loop import optimise
 from recipes import animals, solids
+from recipes.animals.mammals import other_mammal
 from recipes.animals.skeleton import CHAINS, JOINTS
 from recipes.bodies import IDENTITIES, Bodies
 from recipes.creatures import load_creatures
@@ -76,8 +77,11 @@ def _members(kind: str, rigs: Path, random: np.random.Generator) -> tuple[str, I
                 yield reshaped(rig, 0.2, random), random.choice(np.vstack(list(clips.values()))), rig.vertices
             else:
                 species = name if kind == "reptile" else str(random.choice(["cat", "dog", "horse"]))
-                animal = animals.random_animal(random, species, random.uniform(0.05, 0.35))
+                other = kind == "quadruped" and random.random() < 0.65
+                animal = animals.random_animal(random, species, random.uniform(0.05, 0.2 if other else 0.35))
                 homes = _on_skeleton(species, name if kind == "reptile" else "dog")
+                if other:
+                    animal = animal._replace(rig=other_mammal(animal.rig, random))
                 yield reshaped(animal.rig, random.uniform(0, 0.25), random), animals.random_pose(animal, random), homes
 
     return {"beast": "", "reptile": name, "creature": name}.get(kind, kind), members()
@@ -154,7 +158,7 @@ def matching_loss(network: Describer, examples: list[Example]) -> Tensor:
     return torch.stack(losses).mean()
 
 
-def train(rigs: Path, work: Path, groups: int = 400, steps: int = 9_000, out: Path = SHIPPED) -> None:
+def train(rigs: Path, work: Path, groups: int = 600, steps: int = 15_000, out: Path = SHIPPED) -> None:
     """Shapes are made once, and kept in WORK."""
     if not (store := work / f"points-{groups}.pickle").exists():
         with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from homolog.engine.arrays import Floats
 from recipes.animals.skeleton import CHAINS, JOINTS
 from recipes.rigs import Rig
 
@@ -9,6 +10,11 @@ from recipes.rigs import Rig
 def reproportioned(rig: Rig, variety: float, random: np.random.Generator) -> Rig:
     """Each bone is made longer and thicker with its part of the body, and a little by itself. Both sides agree."""
     length, girth = np.exp(variety * np.array([_draw(random), 0.8 * _draw(random) + 0.5 * random.normal()]))
+    return rebuilt(rig, length, girth)
+
+
+def rebuilt(rig: Rig, length: Floats, girth: Floats) -> Rig:
+    """With each joint's bone that many times as long, and as thick."""
     stretches, joints = np.zeros((len(JOINTS), 3, 3)), rig.joints.copy()
     for chain in CHAINS.values():
         for joint in map(JOINTS.index, chain[:-1]):

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from homolog.app.scene.compose import compose
 from homolog.app.widgets.dialogs import Button
 from homolog.engine.formats import load, load_specimens, save, save_landmarks
+from homolog.engine.shapes.vertex_arrays import with_arrays
 from tests.app.window.driver import LEFT, PLAIN, changed_share, pause
 from tests.engine.populations.family import QUICK, STORED, marks_of, write_family
 from tests.shapes import pebble
@@ -92,6 +93,24 @@ def test_an_atlas_has_a_clickable_coloured_scatter_and_sliders_that_shoot(user, 
     user.do("exhibit.close")
     assert user.document.exhibit is None
     assert not user.told("error")
+
+
+def test_a_study_runs_on_a_cluster_scores_momenta_and_carries_an_array(user, scheduler, tmp_path):
+    write_family(tmp_path / "shapes", [0.05, -0.05])
+    save(with_arrays(pebble(300), {"height": pebble(300).vertices[:, 2]}), tmp_path / "pebble.ply")
+    user.drop(tmp_path / "pebble.ply")
+    user.store.update(registration=QUICK)
+    panel = user.panel("Population")
+    panel.setup.folder.setText(str(tmp_path / "shapes"))
+    panel.setup.method.setCurrentText("Batch")
+    panel.setup.extras.scores.setCurrentText("Momenta")
+    panel.setup.extras.carry.setText("height")
+    panel.setup.extras.cluster.setText(scheduler.address)
+    user.do("population.run")
+    assert not user.told("error")
+    assert (scheduler.tasks_done(), panel.studying.atlas.scored_by) == (2, "momenta")
+    carried = load(tmp_path / "shapes-batch" / "s1" / "on_target.ply").original.point_data["height"]
+    assert np.abs(carried - pebble(300).vertices[:, 2]).mean() < 0.03
 
 
 def test_stopping_a_run_on_workers_leaves_the_window_ready(user, tmp_path, monkeypatch):

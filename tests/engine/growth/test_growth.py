@@ -10,7 +10,7 @@ from homolog.engine.growth.clock import fit_lines
 from homolog.engine.growth.parallel import carry_along
 from homolog.engine.progress import silent
 from homolog.engine.registration import DeformationModel
-from homolog.engine.shapes.subject import Subject
+from homolog.engine.shapes.subject import Subject, crop
 from tests.engine.growth.series import HORN, gap, grown
 from tests.shapes import pebble, placed, sphere
 
@@ -54,6 +54,15 @@ def test_a_growth_that_slows_is_followed_in_any_pose():
     assert result.growth.clock.slowing == pytest.approx(2, abs=0.3)
     assert max(gap(visit.shape, result.growth.at(visit.time)) for visit in result.visits) < 0.015
     assert [visit.fitted_size for visit in result.visits] == pytest.approx([v.size for v in result.visits], rel=0.01)
+
+
+def test_a_series_with_a_broken_visit_is_fitted_on_a_cluster(scheduler):
+    visits = [grown(years, 1_500) for years in (0, 1, 2, 4)]
+    visits[1] = crop(visits[1], visits[1].vertices[:, 0] < 0.5)
+    result = regress(visits, [0, 1, 2, 4], FAST, workers=Workers(scheduler=scheduler.address))
+    assert scheduler.tasks_done() == 3
+    assert any("overlap is partial" in note for note in result.notes)
+    assert gap(result.growth.at(1), grown(1, 1_500)) < 0.15 * gap(grown(2), grown(1))
 
 
 def test_noise_is_not_taken_for_a_change_of_pace():

@@ -13,7 +13,7 @@ from homolog.app.state.parts import joined
 from homolog.app.state.regions import subject_of
 from homolog.engine.errors import Cancelled
 from homolog.engine.formats import read_table
-from homolog.engine.populations.settings import StudyOptions
+from homolog.engine.populations.settings import StudyOptions, Workers
 from homolog.engine.populations.study import Study, StudyKind, what_would_change
 from homolog.engine.progress import Progress, portion
 from homolog.engine.settings import Device, RegistrationSettings
@@ -31,6 +31,7 @@ class Request:
     """For an atlas, none stands for a typical specimen."""
     settings: RegistrationSettings
     options: StudyOptions
+    workers: Workers
     calibration: Path | None
     """A folder of landmarks that were placed by hand on some of the specimens."""
     host: Study | None
@@ -54,7 +55,8 @@ def run_study(request: Request, may_replace: Callable[[str], bool], progress: Pr
     from homolog.engine.populations.templates import Template
 
     options, places = request.options, (request.specimens, request.output)
-    common: dict[str, Any] = {"labels": options.labels, "threshold": options.threshold, "progress": progress}
+    common: dict[str, Any] = {"labels": options.labels, "threshold": options.threshold}
+    common |= {"workers": request.workers, "progress": progress}
     if request.host:
         return project(request.host, *places, device=request.settings.device, **common)
     templates = []
@@ -65,7 +67,8 @@ def run_study(request: Request, may_replace: Callable[[str], bool], progress: Pr
     why = what_would_change(request.output, request.kind, request.settings, first)
     if why and not may_replace(f"{request.output.name} holds an earlier study, and {why}. Replace its results?"):
         raise Cancelled
-    common |= {"snap": options.snap, "parts": options.parts, "calibration": request.calibration or ()}
+    common |= {name: getattr(options, name) for name in ("snap", "parts", "scores", "carry", "carry_back")}
+    common["calibration"] = request.calibration or ()
     if request.kind == "atlas":
         return build_atlas(*places, request.settings, start=first, **common)
     return run_batch(templates[0], *places, request.settings, more_templates=templates[1:], **common)

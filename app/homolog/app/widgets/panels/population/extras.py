@@ -8,13 +8,18 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QToolButton, QVBoxLayout, QW
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, explained, form, row, typed_number
 from homolog.engine.errors import InputError
-from homolog.engine.populations.settings import StudyOptions
+from homolog.engine.populations.settings import StudyOptions, Workers
 
 SUBJECTS = {None: "Each file", True: "Each folder, in parts", False: "Each file, despite its name"}
+SCORES = {"points": "Corresponding points", "momenta": "Momenta"}
 
 
 def typed_path(field: QLineEdit) -> Path | None:
     return Path(field.text().strip()).expanduser().absolute() if field.text().strip() else None
+
+
+def _typed_names(field: QLineEdit) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, field.text().split(","))))
 
 
 class Extras(QWidget):
@@ -37,10 +42,26 @@ class Extras(QWidget):
         self.snap = explained(QCheckBox("Snap landmarks to the surface"), "Or they stay where the warp puts them")
         tip = "Every other visible shape with landmarks calibrates the template's, at the cost of one fit"
         self.several = explained(QCheckBox("Calibrate on all visible shapes"), tip)
-        rows = {"By hand": row(self.by_hand, browse, stretch=self.by_hand), "Specimen": self.subjects}
+        self.scores = Choice(SCORES, "What the scores are made from. Points agree better with landmarks.")
+        tip = "Vertex arrays of the template to put on each specimen's own mesh: their names, between commas"
+        self.carry = explained(QLineEdit(), tip)
+        tip = "Vertex arrays of the specimens to put on the template: their names, between commas"
+        self.carry_back = explained(QLineEdit(), tip)
+        tip = "The address of a Dask scheduler that you trust, whose workers then do the fits"
+        self.cluster = explained(QLineEdit(placeholderText="This computer"), tip)
+        rows = {
+            "By hand": row(self.by_hand, browse, stretch=self.by_hand),
+            "Specimen": self.subjects,
+            "Segments": self.labels,
+            "Threshold": self.threshold,
+            "Scores": self.scores,
+            "Carry": self.carry,
+            "Carry back": self.carry_back,
+            "Cluster": self.cluster,
+        }
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for part in (form({**rows, "Segments": self.labels, "Threshold": self.threshold}), self.snap, self.several):
+        for part in (form(rows), self.snap, self.several):
             layout.addWidget(part)
 
     def options(self) -> StudyOptions:
@@ -50,9 +71,15 @@ class Extras(QWidget):
         return StudyOptions(
             snap=self.snap.isEnabled() and self.snap.isChecked(),
             parts=self.subjects.value,
-            labels=tuple(filter(None, map(str.strip, self.labels.text().split(",")))),
+            labels=_typed_names(self.labels),
             threshold=typed_number(text) if text else None,
+            scores=self.scores.value,
+            carry=_typed_names(self.carry),
+            carry_back=_typed_names(self.carry_back),
         )
+
+    def workers(self) -> Workers:
+        return Workers(scheduler=self.cluster.text().strip() or None)
 
     def _browse(self) -> None:
         if folder := self._dialogs.open_folder("The landmarks that were placed by hand"):

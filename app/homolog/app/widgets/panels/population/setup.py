@@ -48,7 +48,9 @@ class SetupPage(Page):
         self.preset = Choice(PRESETS, "Speed against detail. The Register panel's advanced settings apply here too.")
         self.mirror = explained(QCheckBox("Mirror if that fits better"), "For lefts and rights in one folder")
         self.extras = Extras(context)
-        self.more = Fold(self.store, self.extras, "More", "Calibration, parts, segmentations and snapping")
+        self.more = Fold(
+            self.store, self.extras, "More", "Calibration, parts, segmentations, vertex arrays and clusters"
+        )
         self.start = actions.button("population.run", "Run", primary=True)
         self.stop = actions.button("population.stop", "Stop", primary=True)
         self.status = label(role="muted")
@@ -175,6 +177,7 @@ class SetupPage(Page):
             ),
             settings=replace(effective_settings(document), mirror="auto" if self.mirror.isChecked() else "never"),
             options=options,
+            workers=self.extras.workers(),
             calibration=typed_path(self.extras.by_hand),
             host=self._host if self._kind == "project" else None,
         )
