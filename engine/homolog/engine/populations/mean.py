@@ -30,7 +30,7 @@ from homolog.engine.shapes.sampling import sample_points
 from homolog.engine.shapes.subject import Part, Subject
 from homolog.engine.storage import open_archive, save_archive
 
-COARSE_CELLS = 12_000
+COARSE_CELLS = 60_000
 MOST_SUBJECTS = 24
 """The mean of so many is within a fifth of a standard deviation of the mean of all."""
 _FORMAT, _VERSION = "study checkpoint", 1
@@ -146,7 +146,7 @@ def _coarser(subject: Subject, mask: str | None, cells: int) -> Subject:
 def _fit_coarsely(
     shared: Shared[_Round], start: Start | None, subject: Subject, folder: Path, progress: Progress
 ) -> Figures:
-    work, subject = shared.value, _coarser(subject, shared.value.mask, 4 * COARSE_CELLS)
+    work, subject = shared.value, _coarser(subject, shared.value.mask, COARSE_CELLS)
     result = register(work.proxy, subject, work.settings, start=start, model=work.model, progress=progress)
     warp, points = result.warp, work.model.points
     Corresponding(points[:0], warp.seen(points), shared_momenta(warp, work.model)).save(folder / "fit.npz")

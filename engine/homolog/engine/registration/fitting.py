@@ -123,6 +123,7 @@ class Fitting:
             girth=1 / self._frame.scale,
             longest_side=pair.theirs.size,
             edge_length=max(edge_length(pair.ours, own_frame), edge_length(pair.theirs, self._frame)),
+            area=pair.ours.area * own_frame.scale**2,
             landmark_gap=self._landmark_gap(self._guides[0]),
             partial=start.partial,
         )

@@ -128,6 +128,8 @@ _SIGMAS_PER_GAP = 3
 _LEAST_STAGES = 3
 _LAST_STAGE_EXTRA = 8
 """Iterations that a stage gains when those after it are left out."""
+_INTRICATE, _INTRICATE_CELLS = (4, 6.5), 60_000
+"""A ball has an area of 3. One this large means thin plates, which fewer cells would wear away at random."""
 _WIDTH_FOLLOWS_SIGMA = 0.75
 """The power of the last sigma by which the narrowest width grows on coarse meshes."""
 _DISTINCT_SIGMAS = 1.3
@@ -162,6 +164,8 @@ class Scales:
     """The target's, in its own units: what a user's percentage refers to."""
     edge_length: float
     """A typical edge of the coarser shape."""
+    area: float = 0
+    """The source's."""
     landmark_gap: float = 0
     """The farthest that the alignment leaves paired landmarks apart."""
     partial: bool = False
@@ -174,7 +178,7 @@ def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
         stages = tuple(replace(stage, sigma=stage.sigma / scales.girth) for stage in plan.stages)
         plan = replace(plan, widths=tuple(width / scales.girth for width in plan.widths), stages=stages)
     else:
-        plan = _for_meshing(plan, scales.edge_length)
+        plan = _for_meshing(plan, scales.edge_length, scales.area)
         if scales.landmark_gap > _FAR_LANDMARKS:
             plan = _led_by_landmarks(plan)
     if settings.widths:
@@ -236,12 +240,13 @@ def for_mending(plan: Plan, least_jacobian: float, drift: float, most_iterations
     return replace(plan, stages=(again,), overrun=1)
 
 
-def _for_meshing(plan: Plan, edge_length: float) -> Plan:
+def _for_meshing(plan: Plan, edge_length: float, area: float) -> Plan:
     resolved = sum(stage.sigma >= plan.finest_sigma * edge_length for stage in plan.stages)
     *wider, last = plan.stages[: max(_LEAST_STAGES, resolved)]
     finest = plan.stages[-1]
     if last is not finest:
         last = replace(last, grid=finest.grid, iterations=last.iterations + _LAST_STAGE_EXTRA)
+    last = replace(last, cells=max(last.cells, int(np.interp(area, _INTRICATE, (0, _INTRICATE_CELLS)))))
     narrowest = plan.widths[0] * (last.sigma / finest.sigma) ** _WIDTH_FOLLOWS_SIGMA
     widths = np.geomspace(narrowest, plan.widths[-1], len(plan.widths))
     return replace(plan, stages=(*wider, last), widths=tuple(widths.tolist()))
