@@ -1,4 +1,4 @@
-"""Train the point describer that guides changes of pose, on synthetic bodies and animals alone.
+"""Train the point describers that guide changes of pose, on synthetic bodies and animals alone.
 
 python -m recipes.points RIGS WORK
 """
@@ -44,21 +44,34 @@ _SPREAD, _FACING = 0.018, 0.03
 _TEMPERATURE = 0.06
 
 
+class Schooling(NamedTuple):
+    groups: int
+    steps: int
+    other_mammals: float
+    """The share of quadrupeds that are not of a modelled species."""
+
+
+SCHOOLINGS = Schooling(400, 9_000, 0), Schooling(600, 15_000, 0.65)
+"""One network for each. The first is the finer on ordinary bodies, and the second knows more builds."""
+
+
 class Example(NamedTuple):
     view: View
     homes: Floats
     """(samples, 6): each one's place and normal on its family's template."""
 
 
-def make_group(rigs: Path, seed: int) -> tuple[str, list[Example]]:
+def make_group(rigs: Path, other_mammals: float, seed: int) -> tuple[str, list[Example]]:
     """A family's name, and a few of its members in different poses."""
     random = np.random.default_rng(seed)
     kind = str(random.choice(list(SHARES), p=list(SHARES.values())))
-    family, members = _members(kind, rigs, random)
+    family, members = _members(kind, rigs, other_mammals, random)
     return family or str(seed), [_example(*next(members), random) for _ in range(_GROUP)]
 
 
-def _members(kind: str, rigs: Path, random: np.random.Generator) -> tuple[str, Iterator[tuple[Rig, Floats, Floats]]]:
+def _members(
+    kind: str, rigs: Path, other_mammals: float, random: np.random.Generator
+) -> tuple[str, Iterator[tuple[Rig, Floats, Floats]]]:
     """Each is a rig, a pose, and its vertices on the template."""
     bodies, creatures = _loaded(rigs)
     name = str(random.choice(["lizard", "theropod"] if kind == "reptile" else list(creatures)))
@@ -77,7 +90,7 @@ def _members(kind: str, rigs: Path, random: np.random.Generator) -> tuple[str, I
                 yield reshaped(rig, 0.2, random), random.choice(np.vstack(list(clips.values()))), rig.vertices
             else:
                 species = name if kind == "reptile" else str(random.choice(["cat", "dog", "horse"]))
-                other = kind == "quadruped" and random.random() < 0.65
+                other = kind == "quadruped" and other_mammals and random.random() < other_mammals
                 animal = animals.random_animal(random, species, random.uniform(0.05, 0.2 if other else 0.35))
                 homes = _on_skeleton(species, name if kind == "reptile" else "dog")
                 if other:
@@ -158,11 +171,17 @@ def matching_loss(network: Describer, examples: list[Example]) -> Tensor:
     return torch.stack(losses).mean()
 
 
-def train(rigs: Path, work: Path, groups: int = 600, steps: int = 15_000, out: Path = SHIPPED) -> None:
+def main(rigs: Path, work: Path, out: Path = SHIPPED) -> None:
     """Shapes are made once, and kept in WORK."""
-    if not (store := work / f"points-{groups}.pickle").exists():
+    networks = torch.nn.ModuleList(train(rigs, work, schooling) for schooling in SCHOOLINGS)
+    save_file({name: weights.half() for name, weights in networks.state_dict().items()}, out)
+
+
+def train(rigs: Path, work: Path, schooling: Schooling) -> Describer:
+    groups, steps, other_mammals = schooling
+    if not (store := work / f"points-{groups}-{other_mammals}.pickle").exists():
         with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
-            store.write_bytes(pickle.dumps(list(pool.map(partial(make_group, rigs), range(groups)))))
+            store.write_bytes(pickle.dumps(list(pool.map(partial(make_group, rigs, other_mammals), range(groups)))))
     made: list[tuple[str, list[Example]]] = pickle.loads(store.read_bytes())
     families: dict[str, list[Example]] = {}
     for family, examples in made:
@@ -181,8 +200,8 @@ def train(rigs: Path, work: Path, groups: int = 600, steps: int = 15_000, out: P
             said[message] = print(message, flush=True)
 
     optimise(network, step_loss, TrainingSettings(steps=steps, learning_rate=4e-3), progress=say)
-    save_file({name: weights.half() for name, weights in network.state_dict().items()}, out)
+    return network
 
 
 if __name__ == "__main__":
-    typer.run(train)
+    typer.run(main)

@@ -57,8 +57,8 @@ class Plan:
     finest_sigma: float = 0.8
     """In edge lengths of the coarser shape. Narrower stages are left out, and the kernel widens to match."""
 
-    preconditioner_rank: int = 400
-    """How many of the kernel's eigenvectors are evened out. Zero for none."""
+    preconditioner_rank: int = 600
+    """At most how many of the kernel's eigenvectors are evened out. Zero for none."""
     overrun: float = 4
     """How many times its iterations a stage may take while its loss still falls fast."""
     polishing: float = 0.2
@@ -146,7 +146,9 @@ _NEAR = 0.065
 """The gap within which nearest points are good partners."""
 _NARROW = 0.03
 """The sigma below which a fragment can be compared with a whole."""
-_NEAREST_SIGMAS, _NEAREST_ITERATIONS, _NEAREST_CELLS, _NEAREST_GRID = (0.06, 0.05, 0.04, 0.03), 6, 16_000, 0.8
+_NEAREST_CELLS, _NEAREST_GRID = 16_000, 0.8
+_NEAREST_ROUNDS = {False: ((0.06, 0.045, 0.03), 4), True: ((0.06, 0.05, 0.04, 0.03), 6)}
+"""Their sigmas and the iterations of each: for whole shapes, and for a fragment, which starts farther off."""
 _MENDING_ITERATIONS, _MENDING_GRID = 12, 2.0
 _SQUEEZED, _FEW_STEPS = 0.02, 4
 """Fewer steps can take a Jacobian determinant that low only by nearly folding, and may fold between the probes."""
@@ -190,7 +192,7 @@ def plan_for(settings: RegistrationSettings, scales: Scales) -> Plan:
         wider = [stage for stage in plan.stages[:-1] if stage.sigma > _DISTINCT_SIGMAS * sigma]
         plan = replace(plan, stages=(*wider, replace(plan.stages[-1], sigma=sigma)))
     if scales.partial:  # A rim is a break, and wide kernels would draw what is lost in across it.
-        plan = replace(_led_by_nearest(plan, _NARROW), boundary_weight=0)
+        plan = replace(_led_by_nearest(plan, True), boundary_weight=0)
     m = plan.m if settings.m is None else settings.m
     return replace(
         plan,
@@ -210,7 +212,7 @@ def for_gap(plan: Plan, gap: float) -> Plan:
     while stages[0].sigma < min(gap / _SIGMAS_PER_GAP, _WIDEST_SIGMA):
         stages = (replace(stages[0], sigma=2 * stages[0].sigma), *stages)
     plan = with_steps(replace(plan, stages=stages), LONG_STEPS if gap > _LONG_GAP else 1)
-    return _led_by_nearest(plan, 0) if gap < _NEAR and len(stages) > 2 and not stages[0].stiffness else plan
+    return _led_by_nearest(plan, False) if gap < _NEAR and len(stages) > 2 and not stages[0].stiffness else plan
 
 
 def with_steps(plan: Plan, steps: int) -> Plan:
@@ -252,12 +254,12 @@ def _for_meshing(plan: Plan, edge_length: float, area: float) -> Plan:
     return replace(plan, stages=(*wider, last), widths=tuple(widths.tolist()))
 
 
-def _led_by_nearest(plan: Plan, narrowest: float) -> Plan:
-    """Nearest points do the work of the stages wider than that, at a fraction of the cost and with less sliding."""
-    narrow = [stage for stage in plan.stages[:-1] if stage.sigma < narrowest] + [plan.stages[-1]]
-    cells = min(narrow[0].cells, _NEAREST_CELLS)
-    wide = replace(narrow[0], iterations=_NEAREST_ITERATIONS, cells=cells, grid=_NEAREST_GRID, nearest=True)
-    return replace(plan, stages=(*(replace(wide, sigma=sigma) for sigma in _NEAREST_SIGMAS), *narrow))
+def _led_by_nearest(plan: Plan, partial: bool) -> Plan:
+    """Nearest points do the work of the wide stages, at a fraction of the cost and with less sliding."""
+    narrow = [stage for stage in plan.stages[:-1] if partial and stage.sigma < _NARROW] + [plan.stages[-1]]
+    cells, (sigmas, iterations) = min(narrow[0].cells, _NEAREST_CELLS), _NEAREST_ROUNDS[partial]
+    wide = replace(narrow[0], iterations=iterations, cells=cells, grid=_NEAREST_GRID, nearest=True)
+    return replace(plan, stages=(*(replace(wide, sigma=sigma) for sigma in sigmas), *narrow))
 
 
 def _led_by_landmarks(plan: Plan) -> Plan:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from homolog.engine.kernels.sums import gram
 
+_POINTS_PER_VECTOR, _FEWEST_VECTORS = 15, 300
 _EVENED = 0.25
 """The share of the eigenvalues that are brought down to one level."""
 
@@ -17,6 +18,7 @@ class Preconditioner:
 
     def __init__(self, points: Tensor, widths: Sequence[float], weights: Sequence[float], rank: int, seed: int) -> None:
         count = points.shape[1]
+        rank = min(rank, max(count // _POINTS_PER_VECTOR, _FEWEST_VECTORS))
         chosen = torch.tensor(np.random.default_rng(seed).permutation(count)[:rank], device=points.device)
         columns = points.new_zeros(len(chosen), count)
         for width, weight in zip(widths, weights, strict=True):

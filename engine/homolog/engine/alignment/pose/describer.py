@@ -17,6 +17,7 @@ from homolog.engine.descriptors.histograms import BINS, LEVELS
 from homolog.resources import WEIGHTS
 
 SHIPPED = WEIGHTS / "points.safetensors"
+_NETWORKS = 2
 _WIDTH, _SLOPES, _BLOCKS, _OUTPUTS = 96, 32, 4, 32
 _STEP = 0.15
 """Of a shape's size: the length over which a gradient counts as one."""
@@ -59,14 +60,15 @@ def stack(views: Sequence[View]) -> list[Tensor]:
 
 
 def describe(view: View) -> NDArray[np.float32]:
-    """(nodes, outputs), by the shipped weights."""
+    """(nodes, outputs) unit vectors, by the shipped networks side by side. They err in different places."""
     with torch.no_grad():
-        described: NDArray[np.float32] = _shipped()(*stack([view]))[0].numpy()
-    return described
+        fields = stack([view])
+        described: NDArray[np.float32] = torch.cat([each(*fields)[0] for each in _shipped()], 1).numpy()
+    return described / np.float32(_NETWORKS**0.5)
 
 
 @cache
-def _shipped() -> Describer:
-    network = Describer()
-    network.load_state_dict(load_file(SHIPPED))
-    return network
+def _shipped() -> nn.ModuleList:
+    networks = nn.ModuleList(Describer() for _ in range(_NETWORKS))
+    networks.load_state_dict(load_file(SHIPPED))
+    return networks

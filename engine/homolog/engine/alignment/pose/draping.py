@@ -28,6 +28,7 @@ ROUNDS = (
     *[Round(4, 0.07, 0.5)] * 3,
     *[Round(2, 0.05, 0.3)] * 3,
     *[Round(1, 0.05, 0.2)] * 5,
+    *[Round(0.5, 0.03, 0.1)] * 6,
 )
 _FACING = 0.04
 """In sizes: what a unit of difference between normals counts as."""
