@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from homolog.engine.alignment import Pair, Similarity, Start, unit_frame
 from homolog.engine.arrays import Floats
 from homolog.engine.compiled import run_together
+from homolog.engine.kernels.apart import run_beside
 from homolog.engine.kernels.devices import choose_device
 from homolog.engine.kernels.sums import as_rows
 from homolog.engine.progress import Progress, portion, silent
@@ -143,9 +144,12 @@ class Fitting:
         self, progress: Progress, on_step: Callable[[FitStep], None] | None, should_stop: Callable[[], bool] | None
     ) -> Fit:
         progress(0, "Fitting")
-        plan, seed = self._plan, self._settings.seed
-        solver = Solver(self._model, plan.preconditioner_rank, seed, choose_device(self._settings.device))
-        surfaces = self._surfaces(progress)
+        plan, device = self._plan, choose_device(self._settings.device)
+        preparations: list[Callable[[], Any]] = [
+            partial(self._surfaces, progress),
+            partial(Solver, self._model, plan.preconditioner_rank, self._settings.seed, device),
+        ]
+        surfaces, solver = run_beside(preparations, device)
         terms: list[Staged] = [*surfaces]
         if len(self._guides[0]):
             terms.append(lambda _: Matches(*self._guides))

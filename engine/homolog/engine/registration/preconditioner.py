@@ -1,14 +1,18 @@
 """Coordinates in which the momenta's smooth and rough parts are about equally stiff."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from homolog.engine.kernels.apart import symmetric_sum
 from homolog.engine.kernels.sums import gram
 
 _POINTS_PER_VECTOR, _FEWEST_VECTORS = 15, 300
+_BLOCK_VALUES = 750_000
+"""So many stay in the cache between their two products."""
 _EVENED = 0.25
 """The share of the eigenvalues that are brought down to one level."""
 
@@ -27,10 +31,17 @@ class Preconditioner:
         sketch = torch.linalg.solve_triangular(torch.linalg.cholesky(columns[:, chosen] + jitter), columns, upper=False)
         spectrum, mixtures = (part.to(points.device) for part in torch.linalg.eigh((sketch @ sketch.T).cpu()))
         spectrum = spectrum.clamp(min=1e-6 * spectrum[-1])
-        self._vectors = (mixtures * spectrum.rsqrt()).T @ sketch
+        vectors = (mixtures * spectrum.rsqrt()).T @ sketch
         floor = spectrum[int(_EVENED * len(spectrum))].clamp(min=0.1 * weights[0])
-        self._shrinkage = (floor / (spectrum + floor)).sqrt() - 1
+        shrinkage = (floor / (spectrum + floor)).sqrt() - 1
+        blocks = 1 if points.is_cuda else 1 + vectors.numel() // _BLOCK_VALUES
+        self._blocks = [
+            partial(_along, *block) for block in zip(vectors.chunk(blocks), shrinkage.chunk(blocks), strict=True)
+        ]
 
     def __call__(self, coordinates: Tensor) -> Tensor:
-        shrunk: Tensor = torch.addmm(coordinates, coordinates @ self._vectors.T * self._shrinkage, self._vectors)
-        return shrunk
+        return coordinates + symmetric_sum(self._blocks, coordinates)
+
+
+def _along(vectors: Tensor, factors: Tensor, coordinates: Tensor) -> Tensor:
+    return (coordinates @ vectors.T * factors) @ vectors

@@ -1,7 +1,7 @@
 """How far a moving source is from the target, at one sigma."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import torch
@@ -10,12 +10,12 @@ from torch import Tensor
 from homolog.engine.arrays import Floats
 from homolog.engine.compression.projection import project
 from homolog.engine.compression.samplers import order_centres
+from homolog.engine.kernels.apart import sum_apart
 from homolog.engine.kernels.grid import GridSum
 from homolog.engine.kernels.sums import GRADIENT_COST, SquaredDistance, Summation, as_columns, choose_summation
 from homolog.engine.measures.measure import Measure
 from homolog.engine.measures.representations import NormalCycle, Representation, represent
 from homolog.engine.registration.plan import Plan
-from homolog.engine.settings import Metric
 from homolog.engine.shapes.shape import Shape
 
 _BENDING, _CURVE_BENDING = 0.5, 0.05
@@ -48,40 +48,36 @@ class Misfit:
         self, source: Side, target: Side, plan: Plan, sigma: float, box: Floats, seed: int, device: torch.device
     ) -> None:
         vertices, target_vertices = (as_columns(side.shape.vertices, device) for side in (source, target))
-        self._representations: list[Representation] = []
-        parts: list[tuple[Metric, Measure, Measure]] = []
+        self._metrics: list[tuple[Representation, list[_Distance]]] = []
+        self.replayable, norm = not plan.m, 0.0
+        bending = _BENDING * sigma**2 if source.shape.kind == "surface" else _CURVE_BENDING
         for metric in plan.metrics:
             own, other = (represent(s.shape, metric, sigma, device, plan.boundary_weight) for s in (source, target))
             if isinstance(own, NormalCycle) and plan.relative_misfit:
                 own.fade_slivers(vertices)
-            self._representations.append(_weighted(own, source.presence, device))
-            goals = _weighted(other, target.presence, device)(target_vertices)
-            parts += [(metric, *pair) for pair in zip(self._representations[-1](vertices), goals, strict=True)]
-
-        self._distances: list[_Distance] = []
-        self.replayable, norm = not plan.m, 0.0
-        bending = _BENDING * sigma**2 if source.shape.kind == "surface" else _CURVE_BENDING
-        for index, (metric, part, goal) in enumerate(parts):
-            if not part.n + goal.n:
-                continue
-            pairs, channels = GRADIENT_COST * max(part.n, 1) * (part.n + goal.n), len(goal.weights)
-            summation = choose_summation(sigma, box, pairs, channels=channels, device=device, cells=plan.misfit_grid)
-            self.replayable &= isinstance(summation, GridSum)
-            goal = _packed(goal)
-            compress, compress_goal = (_compressor(side, plan.m, sigma, summation, seed) for side in (part, goal))
-            squared = SquaredDistance(summation, *compress_goal(goal))
+            own, goals = _weighted(own, source.presence, device), _weighted(other, target.presence, device)
             weight = bending if metric == "normal-cycle" and plan.relative_misfit else 1.0
-            self._distances.append(_Distance(index, weight, squared, compress))
-            norm += weight * float(squared(goal.centres[:, :0], goal.weights[:, :0]))
+            distances = []
+            for index, (part, goal) in enumerate(zip(own(vertices), map(_packed, goals(target_vertices)), strict=True)):
+                if not part.n + goal.n:
+                    continue
+                pairs, channels = GRADIENT_COST * max(part.n, 1) * (part.n + goal.n), len(goal.weights)
+                sums = choose_summation(sigma, box, pairs, channels=channels, device=device, cells=plan.misfit_grid)
+                self.replayable &= isinstance(sums, GridSum)
+                compress, compress_goal = (_compressor(side, plan.m, sigma, sums, seed) for side in (part, goal))
+                squared = SquaredDistance(sums, *compress_goal(goal))
+                distances.append(_Distance(index, weight, squared, compress))
+                norm += weight * float(squared(goal.centres[:, :0], goal.weights[:, :0]))
+            self._metrics += [(own, distances)] * bool(distances)
         self._factor = sigma**2 / max(norm, _LEAST_NORM * sigma**4) if plan.relative_misfit else 1.0
 
     def __call__(self, vertices: Tensor) -> Tensor:
-        parts = [part for representation in self._representations for part in representation(vertices)]
-        terms = [
-            self._factor * weight * squared(*compress(_packed(parts[index])))
-            for index, weight, squared, compress in self._distances
-        ]
-        return sum(terms, vertices.sum() * 0)
+        return sum_apart([partial(self._of_metric, *metric) for metric in self._metrics], vertices)
+
+    def _of_metric(self, representation: Representation, distances: list[_Distance], vertices: Tensor) -> Tensor:
+        parts = representation(vertices)
+        terms = (weight * squared(*compress(_packed(parts[index]))) for index, weight, squared, compress in distances)
+        return self._factor * reduce(torch.add, terms)
 
 
 def _weighted(representation: Representation, presence: Floats | None, device: torch.device) -> Representation:
