@@ -52,7 +52,8 @@ def study(name, *arguments):
 
 def score_landmarks(done, truth, leaving_out, unit=lambda _: 1):
     review, rows = Review.of(done), []
-    for specimen in (each for each in done.fitted if each.name not in leaving_out):
+    scored = [each for each in done.fitted if each.name not in leaving_out]
+    for specimen in scored:
         marks, scale = review.landmarks(specimen.name), unit(specimen)
         errors = np.linalg.norm(marks.rows()[1] - truth(specimen.name), axis=1)
         rows.append(np.array([errors, marks.uncertainties]) * scale)
@@ -60,7 +61,8 @@ def score_landmarks(done, truth, leaving_out, unit=lambda _: 1):
     print(
         f"  {len(rows)} specimens: mean {errors.mean():.3f}, RMSE {np.sqrt((errors**2).mean()):.3f}; "
         f"uncertainty {uncertainties.mean():.3f}, rho {spearmanr(errors, uncertainties)[0]:.2f}; "
-        f"median specimen {np.median([np.nanmean(row[0]) for row in rows]):.3f}"
+        f"median specimen {np.median([np.nanmean(row[0]) for row in rows]):.3f}; "
+        f"good fits alone {np.nanmean([row[0] for row, own in zip(rows, scored, strict=True) if own.good_fit]):.3f}"
     )
 
 

@@ -29,6 +29,7 @@ from homolog.app.cli.main import rest_idle_threads
 from homolog.engine.formats import load, save
 from homolog.engine.shapes.decimation import decimate
 from homolog.engine.shapes.shape import Shape
+from homolog.resources import SAMPLES
 from tests.app.window.driver import User, pause, start_display
 
 STALL_SECONDS = 0.1
@@ -268,6 +269,23 @@ def features(user, mesh, folder):
         user.workspace.sessions.new()
 
 
+def poses(user, _, folder):
+    """Each shipped body and animal to each of its other poses. The pictures are kept, to be looked at."""
+    kept, seconds = Path(tempfile.mkdtemp(prefix="homolog-poses-")), []
+    for who in (*(f"body-0{number}" for number in range(1, 6)), "cat", "dog", "horse", "lizard", "theropod"):
+        for source, target in itertools.permutations(sorted(SAMPLES.glob(f"{who}-*.ply")), 2):
+            user.drop(source, target)
+            start = time.perf_counter()
+            user.do("register.start")
+            seconds.append(time.perf_counter() - start)
+            report, name = user.document.result.fit.report, f"{source.stem} to {target.stem}"
+            if not report["good_fit"] or report["mirrored"] or report["alignment"] != "pose":
+                print(f"  {name}: {report['alignment']}", *report["notes"], *report["warnings"])
+            user.screen().save(kept / f"{name}.png", compress_level=1)
+            user.workspace.sessions.new()
+    print(f"{len(seconds)} pairs, median {statistics.median(seconds):.1f} s; pictures in {kept}")
+
+
 def cycles(user, _, folder):
     ball = trimesh.creation.icosphere(4)
     for name, stretch in (("a.ply", [1, 0.8, 0.6]), ("b.ply", [1.1, 0.7, 0.65])):
@@ -287,7 +305,7 @@ def cycles(user, _, folder):
             print(f"cycle {cycle}: {megabytes:.0f} MB, {process.num_threads()} threads, {user.actors()} actors")
 
 
-PARTS = {part.__name__: part for part in (startup, responsiveness, frames, sliders, features, cycles)}
+PARTS = {part.__name__: part for part in (startup, responsiveness, frames, sliders, features, poses, cycles)}
 
 
 def main():

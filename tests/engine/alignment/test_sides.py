@@ -5,6 +5,8 @@ import pytest
 
 from homolog.engine import Landmarks, RegistrationSettings, Warp, register
 from homolog.engine.alignment import find_start
+from homolog.engine.alignment.choice import choose
+from homolog.engine.alignment.skin import Skin
 from homolog.engine.shapes.subject import Subject
 from tests.shapes import helix, pebble, placed, sample, sphere
 
@@ -99,3 +101,10 @@ def test_parts_meet_only_their_partners_and_a_curve_is_fitted_beside_a_surface()
     assert report.parts["wire"]["mean_distance"] < 0.03
     start = find_start(subject(False, 0.2), subject(True, 0.2), replace(FAST, overlap="whole"))
     assert start.apply(np.array([[0, 2.5, 0]]))[0, 1] < 0
+
+
+@pytest.mark.parametrize(("shape", "ambiguous"), [(SOURCE, True), (sphere(600), False)])
+def test_a_tie_between_the_sides_is_doubted_only_where_there_are_sides(shape, ambiguous):
+    skin, both = Skin.of([shape], 0), np.array([np.eye(4), np.diag([-1.0, 1, 1, 1])])
+    assert choose(both, np.array([0.03, 0.0305]), skin, skin, "auto").ambiguous == ambiguous
+    assert not choose(both, np.array([0.03, 0.04]), skin, skin, "auto").ambiguous

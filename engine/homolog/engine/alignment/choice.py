@@ -44,15 +44,14 @@ def choose(matrices: Floats, costs: Floats, ours: Skin, theirs: Skin, mirror: Mi
     other_side = not len(proper) or gain > margin
     rows = improper if mirror == "always" or (mirror == "auto" and other_side) else proper
     other_side = bool(other_side and mirror == "never")
+    # Where both shapes have a side, the other hand is a rival too.
+    lead = float(max(gain, 1 / gain)) if mirror == "auto" and margin == _MIRROR_MARGINS[1] else np.inf
     # Where the shapes cannot say, as with a sphere, the way that their files lie does.
     for row in rows[costs[rows] <= _AS_GIVEN_MARGIN * costs[rows[0]]].tolist():
         if not mirrored[row] and Rotation.from_matrix(_turn(matrices[row])).magnitude() < _AS_GIVEN:
-            return Choice(row, np.inf, other_side)
+            return Choice(row, lead, other_side)
     rivals = rows[differ(matrices[rows[0]], matrices[rows], ours.points[ours.few(32)])]
-    lead = float(costs[rivals].min(initial=np.inf) / costs[rows[0]])
-    if mirror == "auto" and margin == _MIRROR_MARGINS[1]:  # Both have a side, so the other hand is a rival too.
-        lead = min(lead, float(max(gain, 1 / gain)))
-    return Choice(int(rows[0]), lead, other_side)
+    return Choice(int(rows[0]), min(lead, float(costs[rivals].min(initial=np.inf) / costs[rows[0]])), other_side)
 
 
 def _margin(both: Floats, ours: Skin, theirs: Skin) -> float:
