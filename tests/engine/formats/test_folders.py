@@ -3,9 +3,20 @@ import gzip
 import nibabel
 import numpy as np
 import pytest
+from nibabel.freesurfer import write_geometry
 
 from homolog.engine.errors import InputError
-from homolog.engine.formats import SegmentChoice, find_subjects, load_subject, parts_warning, save, survey
+from homolog.engine.formats import (
+    SegmentChoice,
+    find_subjects,
+    load_landmarks,
+    load_subject,
+    parts_warning,
+    save,
+    save_landmarks,
+    survey,
+)
+from homolog.engine.shapes.landmarks import Landmarks
 from homolog.engine.shapes.shape import Shape
 from homolog.resources import SAMPLES
 from tests.shapes import helix, pebble, sphere
@@ -87,3 +98,20 @@ def test_several_structures_to_a_subject_are_told_from_groups_and_sides(pattern,
 
 def test_the_poses_of_several_people_are_not_taken_for_their_parts():
     assert parts_warning(sorted(SAMPLES.glob("body-0[13]-*.ply"))) is None
+
+
+def test_a_subject_keeps_the_unit_and_the_place_in_a_scan_that_its_parts_share(tmp_path):
+    def whole_with(*offsets):
+        volume = {"head": [2, 0, 20], "valid": "1", "volume": [256] * 3, "voxelsize": [1] * 3}
+        volume |= dict(zip(("xras", "yras", "zras"), np.eye(3), strict=True))
+        for name, shift, offset in zip(("lh.pial", "rh.pial"), (-2, 2), offsets, strict=True):
+            place = volume | {"filename": f"{name}.mgz", "cras": offset}
+            write_geometry(tmp_path / name, STONE.vertices + shift, STONE.triangles, volume_info=place)
+        return load_subject(tmp_path).whole
+
+    whole = whole_with([5, 6, 7], [5, 6, 7])
+    marks = whole.vertices[::10]
+    save_landmarks(Landmarks.from_rows(None, np.add(marks, [5, 6, 7]), "RAS"), tmp_path / "a.fcsv")
+    assert load_landmarks(tmp_path / "a.fcsv", on=whole).points == pytest.approx(marks)
+    assert whole.original.unit == "mm"
+    assert not whole_with([5, 6, 7], [1, 2, 3]).original.scanner_offset.any()

@@ -8,7 +8,7 @@ import numpy as np
 
 from homolog.engine.arrays import Indices, Mask
 from homolog.engine.errors import InputError
-from homolog.engine.shapes.mesh import Mesh
+from homolog.engine.shapes.mesh import FRAME_FIELDS, UNIT, Arrays, Mesh
 from homolog.engine.shapes.shape import Shape
 
 PART = "part"
@@ -126,6 +126,7 @@ def join(shapes: list[Shape], name: str) -> Shape:
         _stacked([mesh.segments for mesh in files], in_file),
         arrays | {PART: np.repeat(np.arange(len(files), dtype=np.int32), in_file)},
         files[0].convention,
+        field_data=_shared_frame(files),
     )
     return Shape(
         vertices=np.concatenate([shape.vertices for shape in shapes]),
@@ -153,6 +154,16 @@ def used_by(shape: Shape, kept: Mask) -> Mask:
     for cells in (shape.triangles, shape.segments):
         used[cells[kept[cells].all(axis=1)]] = True
     return used
+
+
+def _shared_frame(meshes: list[Mesh]) -> Arrays:
+    """The unit and the place in a scan, each where all the meshes agree on it."""
+    first, shared = meshes[0], list[str]()
+    if all(mesh.unit == first.unit for mesh in meshes):
+        shared.append(UNIT)
+    if all(np.allclose(mesh.scanner_offset, first.scanner_offset) for mesh in meshes):
+        shared += FRAME_FIELDS
+    return {name: array for name, array in first.field_data.items() if name.startswith(tuple(shared))}
 
 
 def _stacked(indices: list[Indices], counts: list[int]) -> Indices:
