@@ -153,3 +153,11 @@ def test_slicers_landmarks_on_a_freesurfer_surface_allow_for_its_place_in_the_sc
     assert read_geometry(tmp_path / "onto.pial", read_metadata=True)[2]["cras"] == pytest.approx(offset)
     save(pial.moved_to(pial.vertices, stone), tmp_path / "away.pial")
     assert b"cras" not in (tmp_path / "away.pial").read_bytes()
+
+
+@pytest.mark.parametrize("labels", [("3", "1", "2", "7"), ("2", "4", "5", "9"), ("1.1", "1.2", "2.1", "2.2")])
+def test_labels_that_look_like_numbers_are_no_coordinates_in_a_pts(labels, tmp_path):
+    marks = Landmarks(labels, np.array([[10.5, 2, 3], [4, 50, 6], [7, 8, 90], [1, 0, 2]]))
+    save_landmarks(marks, tmp_path / "a.pts")
+    again = load_landmarks(tmp_path / "a.pts")
+    assert (again.labels, again.points.tolist()) == (labels, marks.points.tolist())

@@ -5,6 +5,7 @@ import pytest
 
 from homolog.engine.errors import InputError
 from homolog.engine.formats import as_shape, load, save, shape_from_arrays, shape_to_arrays, writable_suffixes
+from homolog.engine.shapes.mesh import Mesh
 from homolog.engine.shapes.shape import Shape
 
 SURVEY_ORIGIN = np.array([665_187.522077, 5_648_349.895035, 241.767693])
@@ -120,3 +121,11 @@ def test_the_first_stored_version_opens_and_a_later_one_is_refused(pyramid, tmp_
     np.savez(tmp_path / "later.npz", **{**np.load(stored), "mesh_version": 99})
     with pytest.raises(InputError, match=r"later\.npz: mesh format version 99 is newer"):
         load(tmp_path / "later.npz")
+
+
+def test_a_cloud_with_an_array_named_like_an_axis_opens_again_from_a_table(tmp_path):
+    points = np.random.default_rng(0).random((20, 3))
+    save(Shape.from_mesh(Mesh(points, point_data={"Coord. Z": -points[:, 2]})), tmp_path / "a.csv")
+    again = load(tmp_path / "a.csv")
+    assert np.array_equal(again.vertices, points)
+    assert np.array_equal(*again.original.point_data.values(), -points[:, 2])

@@ -20,6 +20,8 @@ AXIS_NAMES: list[tuple[tuple[str, ...], Convention | None]] = [
 FILLER = {"coord", "coords", "coordinate", "pos", "position", "point", "axis", "value", "in"}
 FILLER |= {"m", "cm", "mm", "um", "\N{GREEK SMALL LETTER MU}m", "nm", "px"}
 LABEL_NAMES = ("label", "labels", "landmark", "landmark name", "name", "lm", "landmark id", "id", "")
+LANDMARK_EDITOR = "Version 1.0"
+"""The first line of a .pts whose rows each begin with a label, which may look like a number."""
 BRACKETED = re.compile(r"[(\[].*?[)\]]")
 SPREADSHEET_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A)")
 SPECIMEN_NAMES = tuple(
@@ -80,7 +82,7 @@ def find_layout(sample: list[Row], separator: str) -> Layout:
         and sum(map(bool, above)) >= usual
     ):
         return _headed(line, list(map(cell_text, above)), rows)
-    return _headless(line, rows)
+    return _headless(line, rows, labels_lead=sample[0][1] == LANDMARK_EDITOR.split())
 
 
 def is_comment(cells: list[str], width: int | None = None) -> bool:
@@ -130,11 +132,11 @@ def _headed(line: int, names: list[str], rows: list[list[str]]) -> Layout:
     return Layout(line, names, axes, label, specimen, convention)
 
 
-def _headless(line: int, rows: list[list[str]]) -> Layout:
+def _headless(line: int, rows: list[list[str]], *, labels_lead: bool) -> Layout:
     width = max(map(len, rows))
     numeric, texts = _column_kinds(rows, width)
     label = next((k for k in texts if _mostly_distinct(rows, k)), None)
-    if len(numeric) > 3 and _numbers_rows(rows, numeric[0]):
+    if len(numeric) > 3 and (numeric[0] == 0 if labels_lead else _numbers_rows(rows, numeric[0])):
         counter, *numeric = numeric
         label = counter if label is None else label
     if len(numeric) < 2 or (len(numeric) == 2 and any(k > numeric[0] for k in texts)):

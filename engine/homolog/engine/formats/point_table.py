@@ -20,7 +20,7 @@ from homolog.engine.formats.numerals import (
     parse_numbers,
     without_placeholders,
 )
-from homolog.engine.formats.point_columns import Layout, find_layout, is_comment, plain_name
+from homolog.engine.formats.point_columns import LANDMARK_EDITOR, Layout, find_layout, is_comment, plain_name
 from homolog.engine.formats.tables import SAMPLE_LINES, Row, cell_text, split_rows, write_rows
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import COLOURS, LABEL, MAX_VERTICES, NORMALS, Convention, Mesh, check_size, colours_of
@@ -225,7 +225,7 @@ def write(mesh: Mesh, path: Path) -> None:
         elif array.ndim > 1:
             columns |= {f"{name}_{k}": column for k, column in enumerate(array.reshape(len(array), -1).T)}
         elif name not in leading:
-            columns[f"{name}_" if plain_name(name) in ("x", "y", "z") else name] = array
+            columns[f"{name}_array" if plain_name(name) in ("x", "y", "z") else name] = array
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         columns = leading | columns
@@ -238,5 +238,5 @@ def write(mesh: Mesh, path: Path) -> None:
         blocks.insert(0, np.array(["_".join(str(label).split()) for label in leading[LABEL]]))
     with path.open("wb") as file:
         if suffix == ".pts":
-            file.write(b"Version 1.0\n" * (LABEL in leading) + b"%d\n" % len(mesh.vertices))
+            file.write(f"{LANDMARK_EDITOR}\n".encode() * (LABEL in leading) + b"%d\n" % len(mesh.vertices))
         file.writelines(text.format_rows(" ".join(["%s"] * len(blocks)) + "\n", *blocks))
