@@ -186,3 +186,7 @@ def test_extract_writes_each_segment_and_info_lists_them(homolog, tmp_path):
     assert "--force" in homolog("extract", path, "-o", tmp_path / "one").err
     assert homolog("extract", path, "-o", tmp_path / "none", "--label", "nose").code == 2
     assert not (tmp_path / "none").exists()
+
+
+def test_a_label_may_be_one_of_numpys_integers():
+    assert SegmentChoice.of(np.uint8(3)) == SegmentChoice.of(3)

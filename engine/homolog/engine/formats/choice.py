@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from homolog.engine.errors import InputError
 from homolog.engine.shapes.pairing import loose_spelling
 
@@ -74,7 +76,7 @@ class SegmentChoice:
         >>> SegmentChoice.of([17, "left amygdala"]).labels
         ('17', 'left amygdala')
         """
-        several = [labels] if isinstance(labels, str | int) else () if labels is None else labels
+        several = () if labels is None else [labels] if isinstance(labels, str | int | np.integer) else labels
         return cls(tuple(map(str, several)), threshold)
 
     @property
