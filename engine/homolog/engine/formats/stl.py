@@ -12,7 +12,7 @@ from homolog.engine.formats import text
 from homolog.engine.formats.cells import fits_single_precision
 from homolog.engine.progress import Progress
 from homolog.engine.shapes.mesh import MAX_TRIANGLES, Mesh, check_size
-from homolog.engine.shapes.repair import first_equal_vertices
+from homolog.engine.shapes.repair import distinct_vertices
 
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 HEADER_BYTES = 84
@@ -27,12 +27,11 @@ def read(path: Path, progress: Progress) -> Mesh:
     if not len(corners):
         raise InputError("holds no triangles")
     # STL numbers no vertices, so the file's own are taken to be its distinct corners, as they first appear.
-    first = first_equal_vertices(corners)
-    distinct = first == np.arange(len(corners))
+    distinct, numbers = distinct_vertices(corners)
     welded = f"Welded {len(corners):,} separate corners, as STL stores them, into {distinct.sum():,} vertices."
     return Mesh(
         corners[distinct].astype(np.float64),
-        (np.cumsum(distinct) - 1)[first].reshape(-1, 3),
+        numbers.reshape(-1, 3),
         convention=text.tagged_convention(head),
         notes=() if distinct.all() else (welded,),
     )

@@ -8,7 +8,7 @@ from homolog.engine.errors import InputError
 from homolog.engine.formats import text
 from homolog.engine.formats.cells import as_indices
 from homolog.engine.progress import Progress
-from homolog.engine.shapes.mesh import Mesh
+from homolog.engine.shapes.mesh import RADIUS, Mesh
 
 
 def read(path: Path, progress: Progress) -> Mesh:
@@ -24,14 +24,14 @@ def read(path: Path, progress: Progress) -> Mesh:
     return Mesh(
         np.ascontiguousarray(table[:, 2:5]),
         segments=np.column_stack([rows[np.searchsorted(known, parents[children])], children]),
-        point_data={"node": numbers, "type": as_indices(table[:, 1]), "radius": table[:, 5].copy()},
+        point_data={"node": numbers, "type": as_indices(table[:, 1]), RADIUS: table[:, 5].copy()},
         convention=text.tagged_convention(data[:1024]),
     )
 
 
 def write(mesh: Mesh, path: Path) -> None:
     count = len(mesh.vertices)
-    defaults = {"node": np.arange(1, count + 1), "type": np.zeros(count), "radius": np.ones(count)}
+    defaults = {"node": np.arange(1, count + 1), "type": np.zeros(count), RADIUS: np.ones(count)}
     numbers, types, radii = (mesh.point_data.get(name, default) for name, default in defaults.items())
     parents = np.full(count, -1)
     parents[mesh.segments[:, 1]] = numbers[mesh.segments[:, 0]]

@@ -21,9 +21,9 @@ def stand_in(shape: Shape, coarse: Shape | None = None) -> Shape:
 
     A `coarse` copy that is at hand saves time.
     """
-    from homolog.engine.shapes.decimation import decimate_with_indices
+    from homolog.engine.shapes.decimation import decimate
 
-    small = decimate_with_indices(coarse or shape, STAND_IN_CELLS)[0]
+    small = decimate(coarse or shape, STAND_IN_CELLS)
     return Shape.from_clean(small.vertices, small.triangles, small.segments, name=shape.name).moved_to(
         small.vertices, shape
     )

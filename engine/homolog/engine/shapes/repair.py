@@ -116,6 +116,13 @@ def first_equal_vertices(vertices: NDArray[np.floating]) -> Indices:
         return _first_equal([(column + 0.0).view(f"u{column.itemsize}") for column in vertices.T])
 
 
+def distinct_vertices(vertices: NDArray[np.floating]) -> tuple[Mask, Indices]:
+    """Which vertices are the first at their place, and for every vertex its number among those."""
+    first = first_equal_vertices(vertices)
+    distinct = first == np.arange(len(vertices))
+    return distinct, (np.cumsum(distinct) - 1)[first]
+
+
 def _check(mesh: Mesh) -> None:
     if not mesh.vertices.size:
         raise InputError("holds no vertices")

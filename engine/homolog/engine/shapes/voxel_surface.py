@@ -13,7 +13,7 @@ from homolog.engine.arrays import Floats, Indices
 from homolog.engine.errors import InputError
 from homolog.engine.progress import Progress, portion
 from homolog.engine.shapes.mesh import Mesh, check_size
-from homolog.engine.shapes.repair import BLOCK, first_equal_vertices
+from homolog.engine.shapes.repair import BLOCK, distinct_vertices
 from homolog.engine.shapes.runs import Runs
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -76,9 +76,8 @@ def _staircase(voxels: Runs, progress: Progress) -> tuple[Singles, Indices]:
                 vertex_count, triangle_count = vertex_count + len(vertices), triangle_count + len(triangles)
                 check_size(triangles=triangle_count)
     vertices = np.concatenate(vertex_blocks)
-    first = first_equal_vertices(vertices)
-    distinct = first == np.arange(len(vertices))
-    return vertices[distinct], (np.cumsum(distinct) - 1)[first][np.concatenate(triangle_blocks)]
+    distinct, numbers = distinct_vertices(vertices)
+    return vertices[distinct], numbers[np.concatenate(triangle_blocks)]
 
 
 def _smoothed(start: Singles, triangles: Indices, sides: Singles, progress: Progress) -> Singles:
