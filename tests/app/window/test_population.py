@@ -124,3 +124,15 @@ def test_stopping_a_run_on_workers_leaves_the_window_ready(user, tmp_path, monke
     assert setup.start.isVisible()
     assert setup.start.isEnabled()
     assert not user.told("error")
+
+
+def test_adding_to_an_atlas_offers_only_the_choices_that_it_heeds(user):
+    setup = user.panel("Population").setup
+    setup.more.click()
+    extras = setup.extras
+    ignored = extras.by_hand, extras.subjects, extras.scores, extras.carry, extras.carry_back, extras.snap
+    setup.method.setCurrentText("Add to the open atlas")
+    assert not any(control.isVisible() for control in ignored)
+    assert all(control.isVisible() for control in (extras.labels, extras.threshold, extras.cluster))
+    setup.method.setCurrentText("Batch")
+    assert all(control.isVisible() for control in ignored)

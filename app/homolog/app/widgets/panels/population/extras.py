@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
 from homolog.app.widgets.context import Context
-from homolog.app.widgets.controls import Choice, explained, form, row, typed_number
+from homolog.app.widgets.controls import Choice, explained, form, row, show_rows, typed_number
+from homolog.app.widgets.theme import icon
 from homolog.engine.errors import InputError
 from homolog.engine.populations.settings import StudyOptions, Workers
 
@@ -31,7 +32,8 @@ class Extras(QWidget):
         )
         self.by_hand = explained(QLineEdit(placeholderText="A folder of landmarks"), tip)
         browse = explained(QToolButton(), "Choose the folder")
-        browse.setText("…")
+        browse.setAccessibleName("Choose the folder")
+        context.store.watch(lambda d: d.dark, lambda d: browse.setIcon(icon("folder-open-outline", d.dark)))
         browse.clicked.connect(self._browse)
         tip = (
             "With parts, a folder or a segmentation is one specimen. Otherwise files that look like parts are refused."
@@ -44,9 +46,11 @@ class Extras(QWidget):
         self.several = explained(QCheckBox("Calibrate on all visible shapes"), tip)
         self.scores = Choice(SCORES, "What the scores are made from. Points agree better with landmarks.")
         tip = "Vertex arrays of the template to put on each specimen's own mesh: their names, between commas"
-        self.carry = explained(QLineEdit(), tip)
+        self.carry = explained(QLineEdit(placeholderText="To specimens"), tip)
+        self.carry.setAccessibleName("Carry to the specimens")
         tip = "Vertex arrays of the specimens to put on the template: their names, between commas"
-        self.carry_back = explained(QLineEdit(), tip)
+        self.carry_back = explained(QLineEdit(placeholderText="To template"), tip)
+        self.carry_back.setAccessibleName("Carry back to the template")
         tip = "The address of a Dask scheduler that you trust, whose workers then do the fits"
         self.cluster = explained(QLineEdit(placeholderText="This computer"), tip)
         rows = {
@@ -55,14 +59,21 @@ class Extras(QWidget):
             "Segments": self.labels,
             "Threshold": self.threshold,
             "Scores": self.scores,
-            "Carry": self.carry,
-            "Carry back": self.carry_back,
+            "Carry": explained(row(self.carry, self.carry_back), "The names of vertex arrays to carry either way"),
             "Cluster": self.cluster,
         }
+        self._form = form(rows)
+        self._fixed_by_atlas = [rows[name] for name in ("By hand", "Specimen", "Scores", "Carry")]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        for part in (form(rows), self.snap, self.several):
+        for part in (self._form, self.snap, self.several):
             layout.addWidget(part)
+
+    def set_projecting(self, projecting: bool) -> None:
+        """Hide what has no effect on specimens that are added to an atlas."""
+        show_rows(self._form, dict.fromkeys(self._fixed_by_atlas, not projecting))
+        for box in (self.snap, self.several):
+            box.setHidden(projecting)
 
     def options(self) -> StudyOptions:
         text = self.threshold.text().strip()

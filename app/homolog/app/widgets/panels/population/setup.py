@@ -208,6 +208,7 @@ class SetupPage(Page):
         own = self._kind != "project"
         show_rows(self._form, {self.template: own, self.preset: own})
         self.mirror.setEnabled(own)
+        self.extras.set_projecting(not own)
         self.extras.snap.setEnabled(bool(first and first.landmarks))
         self.extras.several.setEnabled(bool(self._others(document)))
         self._follow()
