@@ -9,6 +9,7 @@ from homolog.app.cli.common import (
     DeviceOption,
     Force,
     Json,
+    OutputFolder,
     Seed,
     check_output_folder,
     emit,
@@ -23,10 +24,10 @@ _OUTPUTS = "compared.ply", "compared.vtp", "report.json"
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="The shape that is moved and coloured.")],
     second: Annotated[Path, typer.Argument(metavar="B", help="The shape that it is measured against.")],
-    output: Annotated[Path, typer.Option("-o", "--output", help="The folder to write.")],
+    output: OutputFolder,
     align: Annotated[Literal["none", "rigid", "similarity"], typer.Option(help="How to move A first.")] = "none",
     mirror: Annotated[Mirror, typer.Option(help="Whether that alignment may mirror A.")] = "never",
-    label: Labels = None,
+    labels: Labels = None,
     threshold: Threshold = None,
     seed: Seed = DEFAULT_SEED,
     device: DeviceOption = "auto",
@@ -43,7 +44,7 @@ def compare(
     from homolog.engine import comparison
 
     with progress_bar() as progress:
-        choice = formats.SegmentChoice.of(label, threshold)
+        choice = formats.SegmentChoice.of(labels, threshold)
         a, b = (formats.load(path, choice, progress=progress) for path in (first, second))
         result = comparison.compare(a, b, align, mirror=mirror, seed=seed, device=device, progress=progress)
     result.save(output)

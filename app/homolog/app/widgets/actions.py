@@ -58,6 +58,10 @@ def needs_result(document: Document) -> str | None:
     return "Wait for the registration to end." if document.live else "Register two shapes first, or show a result."
 
 
+def needs_comparison(document: Document) -> str | None:
+    return None if document.comparison else "Compare two shapes first."
+
+
 def needs_course(document: Document) -> str | None:
     return None if document.course else needs_result(document)
 

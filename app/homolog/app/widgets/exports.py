@@ -15,7 +15,7 @@ from homolog.app.scene.figures import Figure, make_figure
 from homolog.app.scene.scene import Shot
 from homolog.app.state.document import Document
 from homolog.app.state.items import Item
-from homolog.app.widgets.actions import Action, needs_course, needs_result, needs_scene, needs_shape
+from homolog.app.widgets.actions import Action, needs_comparison, needs_course, needs_result, needs_scene, needs_shape
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.dialogs import kinds_of
 from homolog.app.widgets.export_dialogs import AnimationDialog, FigureDialog
@@ -68,7 +68,7 @@ class Exports:
                 "Compared mesh…",
                 "Save the displayed comparison, with its signed distances as an array",
                 lambda: self._save_shape(context.document.comparison or context.current),
-                blocked=lambda document: None if document.comparison else "Compare two shapes first.",
+                blocked=needs_comparison,
             ),
             add(
                 "export.warp",

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QCheckBox
 from homolog.app.state.command_lines import compare_line
 from homolog.app.state.document import Document
 from homolog.app.state.numbers import length, placement
-from homolog.app.widgets.actions import Action, needs_pair
+from homolog.app.widgets.actions import Action, needs_comparison, needs_pair
 from homolog.app.widgets.context import Context
 from homolog.app.widgets.controls import Choice, column, explained, form, label, row, say
 from homolog.app.widgets.panels.panel import Panel
@@ -27,10 +27,6 @@ FIGURES = {
 }
 EXPLANATION = "Colours the source by how far it lies outside or inside the target. Nothing is deformed."
 NUDGING = "Drag the shape to slide it, with Shift to turn it, or with Ctrl to roll it. The arrow keys take small steps."
-
-
-def _needs_comparison(document: Document) -> str | None:
-    return None if document.comparison else "Compare two shapes first."
 
 
 class ComparePanel(Panel):
@@ -72,12 +68,10 @@ class ComparePanel(Panel):
         tip = "Measure the distance from the source to the target, without deforming it"
         actions.add(Action("compare.start", "Compare", tip, self._start, MENU, "Ctrl+Shift+R", "compare", needs_pair))
         tip = "Move the compared shape by hand; its distances are measured again when you let go"
-        actions.add_tool(
-            "nudge", "Nudge by hand", tip, MENU, self._ready, icon="cursor-move", blocked=_needs_comparison
-        )
+        actions.add_tool("nudge", "Nudge by hand", tip, MENU, self._ready, icon="cursor-move", blocked=needs_comparison)
         tip = "Copy the matrix that moved the source, with all its digits"
         actions.add(
-            Action("copy.matrix", "Copy the matrix", tip, self._copy_matrix, MENU, None, "matrix", _needs_comparison),
+            Action("copy.matrix", "Copy the matrix", tip, self._copy_matrix, MENU, None, "matrix", needs_comparison),
             Action(
                 "copy.compare",
                 "Comparison",
@@ -93,7 +87,7 @@ class ComparePanel(Panel):
     def _needs_repeatable(document: Document) -> str | None:
         compared = document.comparison and document.comparison.compared
         by_hand = compared and compared.report["alignment"] == "manual"
-        return "No command repeats a nudge by hand." if by_hand else _needs_comparison(document)
+        return "No command repeats a nudge by hand." if by_hand else needs_comparison(document)
 
     def _ready(self, _: Document) -> Document:
         self.context.show_panel(self.title)
