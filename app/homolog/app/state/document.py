@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
+from homolog.app.state import framing
 from homolog.app.state.camera import Camera
 from homolog.app.state.exhibit import Exhibit
 from homolog.app.state.fits import Loss, Party
@@ -15,20 +14,14 @@ from homolog.app.state.geometry import Geometry
 from homolog.app.state.items import Item
 from homolog.app.state.morphs import Course, Still
 from homolog.app.state.quantities import SHAPE_COLOURS
-from homolog.app.state.split import LIKE_UNITS, Linkage, Split
+from homolog.app.state.split import Linkage, Split
 from homolog.app.state.viewing import Nudge, Ruler, Tool, View
-from homolog.engine.arrays import Floats
 from homolog.engine.settings import CompressionSettings, Device, RegistrationSettings
 from homolog.engine.shapes.shape import Shape
 from homolog.engine.signatures.settings import SearchSettings
 
 if TYPE_CHECKING:
     from homolog.engine.compression import Compression
-
-SPECK = 0.05
-"""A shape with a radius under this share of the camera's span is hard to find."""
-APART = 1.5
-"""Two shapes lie apart when their centres are further from each other than this times the sum of their radii."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,42 +274,6 @@ class Document:
     def starting(self, live: LiveFit) -> "Document":
         return replace(self.listing(), live=live, playing=False, tool=None).with_view(axes=False, control_points=False)
 
-    def fitted(self) -> "Document":
-        """With the camera on all that is on show."""
-        points, aspect = self.outline(), self.aspect / 2 if self.split else self.aspect
-        return replace(self, camera=self.camera.framing(points, aspect)) if len(points) else self
-
-    def presented(self) -> "Document":
-        """Fitted, unless shapes lie so far apart, or differ so in their units, that this would show them poorly.
-
-        The source and the target then go side by side; otherwise the camera goes to the current shape.
-        """
-        fitted = self.fitted()
-        if self.split or self.exhibit:
-            return fitted
-        if self.source and self.target and set(self.shown) == {self.source, self.target}:
-            small, large = sorted((self.source.drawable, self.target.drawable), key=lambda each: each.radius)
-            apart = np.linalg.norm(small.centre - large.centre) > APART * (small.radius + large.radius)
-            if apart or large.radius > 2 * LIKE_UNITS * small.radius:
-                return self.with_view(side_by_side=True).fitted()
-        if all(item.drawable.radius > SPECK * fitted.camera.span for item in self.shown):
-            return fitted
-        return replace(self, camera=self.showing_only(self.selected[:1]).fitted().camera)
-
-    def outline(self, left_only: bool = False) -> Floats:
-        """Points that outline all that is on show, in the left view's coordinates."""
-        split, live = self.split, self.live
-        if live and live.geometry and not self.exhibit:
-            return np.concatenate([live.target.drawable.draft.points, live.geometry.points])
-        left = [item for item in self.shown if not split or item is not split.right]
-        clouds = [item.drawable.draft.points for item in (*left, self.exhibit and self.exhibit.ghost) if item]
-        if split and not (left_only and clouds):
-            clouds.append(split.linkage.to_left(split.right.drawable.draft.points))
-        if self.result and self.result.fit and not self.exhibit and not (left_only and self.view.time == 1):
-            frames = self.result.fit.motion.draft
-            clouds += [frames[0], frames[len(frames) // 4]]
-        if self.running and (morph := self.running.morph):
-            clouds.append(morph.frames[0, morph.moved.draft_origins])
-        if self.view.axes and self.current in left and self.current:
-            clouds.append(self.current.drawable.axis_ends.reshape(-1, 3))
-        return np.concatenate(clouds) if clouds else np.empty((0, 3))
+    fitted = framing.fitted
+    presented = framing.presented
+    outline = framing.outline
