@@ -6,7 +6,7 @@ import numpy as np
 
 from homolog.engine.arrays import Mask
 from homolog.engine.shapes.shape import Shape
-from homolog.engine.shapes.subject import PART, Part, Subject, crop
+from homolog.engine.shapes.subject import PART, Part, Subject, crop, used_by
 from homolog.engine.shapes.vertex_arrays import on_file_vertices
 
 NAMES = "part_names"
@@ -39,10 +39,7 @@ def parted(shape: Shape, ignored: Mask | None = None) -> Subject:
 
 def piece(shape: Shape, kept: Mask) -> tuple[Shape, Mask]:
     """The cells whose vertices are all kept, with their vertex arrays; and which vertices those are."""
-    part, used = crop(shape, kept), kept.copy() if shape.kind == "points" else np.zeros(len(kept), bool)
-    for cells in (shape.triangles, shape.segments):
-        used[cells[kept[cells].all(axis=1)]] = True
-    file = shape.original
+    part, used, file = crop(shape, kept), used_by(shape, kept), shape.original
     arrays = {name: array[shape.origins[used]] for name, array in file.point_data.items()}
     mesh = replace(part.original, point_data=arrays, convention=file.convention, field_data=file.field_data)
     return replace(part, original=mesh), used
