@@ -62,6 +62,16 @@ def test_a_folder_brings_its_shapes_and_their_landmarks(user, files, tmp_path):
     assert user.names == []
 
 
+def test_landmarks_go_to_the_shape_of_their_own_folder(user, files, tmp_path):
+    x, y, z = load(files.egg).vertices[0]
+    for name in ("first", "second"):
+        (folder := tmp_path / "study" / name).mkdir(parents=True)
+        shutil.copy(files.egg, folder / "skull.ply")
+        (folder / "skull.csv").write_text(f"label,x,y,z\n{name},{x},{y},{z}\n")
+    user.drop(tmp_path / "study")
+    assert [item.landmarks and item.landmarks.labels for item in user.document.items] == [("first",), ("second",)]
+
+
 def test_the_list_hides_renames_removes_and_undoes(user, files):
     user.drop(files.egg, files.pear)
     shapes, pear = user.window.shapes, user.document.items[1]

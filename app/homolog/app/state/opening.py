@@ -51,9 +51,10 @@ def separate(files: Sequence[Path], has_shapes: bool) -> tuple[list[Path], list[
 
 
 def landmark_owner(document: Document, path: Path, alone: bool) -> Item:
-    """The shape whose file has the same name, or for a lone landmark file the current shape."""
+    """The shape whose file has the same name, in the same folder if any; for a lone landmark file, the current one."""
     named = [item for item in document.items if item.path and stem_of(Path(item.path)) == stem_of(path)]
-    owner = named[-1] if named else document.current if alone else None
+    beside = [item for item in named if item.path and Path(item.path).parent == path.resolve().parent]
+    owner = (beside or named)[-1] if named else document.current if alone else None
     if owner is None:
         raise InputError(f"{path}: no open shape has this name; select the shape, then open its landmarks alone")
     return owner
