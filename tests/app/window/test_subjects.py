@@ -90,6 +90,30 @@ def test_a_dropped_volume_asks_for_its_segments_or_its_threshold(user, tmp_path)
     assert (len(user.names), user.told("error")) == (4, [])
 
 
+def test_combining_loses_no_shape_to_another_of_the_same_name(user, files):
+    user.drop(files.egg, files.pear)
+    egg, pear = user.document.items
+    user.store.edit("Rename", user.document.with_items([pear.key], name="egg"))
+    user.select(0, 1)
+    user.do("shape.combine")
+    assert user.names == ["egg", "egg"]
+    assert "a different name for each" in user.told("error")[0]
+
+    user.do("edit.undo")
+    user.select(0, 1)
+    user.do("shape.combine")
+    assert [part.name for part in subject_of(user.document.current.as_party()).parts] == [egg.name, pear.name]
+
+
+def test_an_abandoned_growth_stays_out_of_the_next_session(user, files, answers):
+    user.drop(files.egg, files.pear)
+    user.store.update(registration=RegistrationSettings(preset="fast", align="none", iterations=1))
+    user.workspace.growing.regress(dict(zip(user.document.items, (1.0, 2.0), strict=True)), "years", True)
+    user.do("file.new")
+    assert answers.questions == ["Fitting the growth has not finished. Abandon it?"]
+    assert (user.names, user.told("error")) == ([], [])
+
+
 def test_a_growth_plays_in_the_users_units_and_is_carried_to_another_shape(user, tmp_path, answers):
     for age in (2, 4, 6):
         save(pebble(150, bend=0.04 * age), tmp_path / f"at{age}.ply")

@@ -19,7 +19,7 @@ from homolog.app.state.parts import joined, parted
 from homolog.app.state.quantities import FROM_FILE, Colouring
 from homolog.app.state.results import mapped_item, moved_item
 from homolog.engine.settings import Align
-from homolog.engine.shapes.subject import Subject
+from homolog.engine.shapes.subject import Part, Subject
 from homolog.engine.shapes.vertex_arrays import with_arrays
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Moving(Service):
         """As the parts of one subject, which take their names from the list."""
 
         def work(_: Job) -> Item:
-            subject = Subject.of_shapes({item.name: item.shape for item in items})
+            subject = Subject(tuple(Part(item.name, item.shape) for item in items))
             return replace(Item.of(joined(subject)), unit=items[0].unit, note="Its parts pair with another's by name.")
 
         def done(copy: Item) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QLockFile, QTimer, Signal
 
+from homolog.app.jobs import growing
 from homolog.app.jobs.pool import Job, Pool
 from homolog.app.jobs.service import Service
 from homolog.app.state.document import Document
@@ -141,7 +142,7 @@ class Sessions(Service):
         self._locks[copy].unlock()
 
     def _adopt(self, path: Path | None, document: Document) -> None:
-        self.pool.cancel_where(lambda job: bool(job.keys))
+        self.pool.cancel_where(lambda job: bool(job.keys) or job.channel == growing.CHANNEL)
         self.path, self._saved, self._session = path, document.items, object()
         self.store.reset(document)
         self.changed.emit()
