@@ -55,6 +55,24 @@ def test_indexing_is_incremental_by_content(library, folder, sample, monkeypatch
     assert [entry.name for entry in library.entries() if entry.missing] == ["perch"]
 
 
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("scan.mhd", "DimSize = 20 20 20\r\nElementType = MET_UCHAR\r\nElementDataFile = scan.raw\r\n"),
+        ("scan.nhdr", "NRRD0004\ntype: uchar\ndimension: 3\nsizes: 20 20 20\nencoding: raw\ndata file: scan.raw\n"),
+    ],
+    ids=["MetaImage", "NRRD"],
+)
+def test_volumes_with_equal_headers_are_told_apart_by_their_voxels(library, tmp_path, name, header):
+    for radius in (5, 8):
+        (folder := tmp_path / str(radius)).mkdir()
+        (folder / name).write_bytes(header.encode())
+        (np.linalg.norm(np.indices((20, 20, 20)) - 10, axis=0) < radius).tofile(folder / "scan.raw")
+        library.add([folder / name], QUICK)
+    small, large = (entry.size for entry in library.entries())
+    assert large / small == pytest.approx(8 / 5, rel=0.15)
+
+
 def test_a_bad_file_is_reported_and_the_rest_are_kept(library, folder):
     (folder / "broken.ply").write_text("ply\nformat ascii 1.0\nelement vertex 9")
     save(Shape.from_arrays(np.eye(3), segments=[[0, 1], [1, 2]]), folder / "wire.obj")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,9 @@ from homolog.engine.signatures.neighbours import geometry_digest
 
 if TYPE_CHECKING:
     from homolog.engine.signatures.encoders.models import Model
+
+_HEADERS = ".mhd", ".nhdr"
+_DATA_FILE = re.compile(rb"^\s*(?:ElementDataFile\s*=|data ?file:)(.+)", re.IGNORECASE | re.MULTILINE)
 
 
 class Source(NamedTuple):
@@ -110,10 +114,19 @@ def _content_digest(source: Source) -> str:
         raise InputError(f"{source.path!a}: the path is not valid text; rename the file")
     if not source.exists:
         raise InputError(f"{source.path}: no such file")
-    with reading(file := Path(source.path)), file.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256")
+    digest = hashlib.sha256()
+    with reading(file := Path(source.path)):
+        for each in (file, *_voxel_files(file)):
+            with each.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
     digest.update(source.choice.encode())
     return digest.hexdigest()[:32]
+
+
+def _voxel_files(file: Path) -> list[Path]:
+    """The one that a volume's header points to, if any. Different scans often have the very same header."""
+    names = _DATA_FILE.findall(file.read_bytes())[:1] if file.suffix.lower() in _HEADERS else []
+    return [path for name in names if (path := file.parent / os.fsdecode(name.strip())).is_file()]
 
 
 def _is_known(database: sqlite3.Connection, key: tuple[str, str]) -> bool:
