@@ -88,6 +88,21 @@ def test_a_model_that_cannot_be_used_is_explained(tmp_path, model, cause):
         analyse(tmp_path / "all.tps", tmp_path / "traits.csv", model)
 
 
+def test_a_word_among_measurements_is_refused(tmp_path):
+    write_sets(tmp_path / "all.tps", landmark_study(tmp_path)[1])
+    write_csv(tmp_path / "traits.csv", ["name", "age"], [[f"n{k}", 2 * k or "young"] for k in range(24)])
+    with pytest.raises(InputError, match=r"'age'.*young"):
+        analyse(tmp_path / "all.tps", tmp_path / "traits.csv", "age")
+
+
+def test_the_scans_of_a_single_individual_are_tested_but_not_classified(tmp_path):
+    groups, shapes = landmark_study(tmp_path)
+    write_sets(tmp_path / "all.tps", shapes)
+    write_csv(tmp_path / "traits.csv", ["name", "group", "who"], [[f"n{k}", g, "ann"] for k, g in enumerate(groups)])
+    [term] = analyse(tmp_path / "all.tps", tmp_path / "traits.csv", "group", individual="who", permutations=99).terms
+    assert (term.row.p < 0.05, term.classification) == (True, None)
+
+
 @pytest.mark.parametrize("visits", [1, 3])
 def test_false_positives_keep_to_five_percent_in_tables_and_maps(visits):
     """Size matters and goes with the group; people differ, and each changes at a rate of their own."""
@@ -166,4 +181,5 @@ def test_a_planted_bump_is_found_in_its_place_and_names_stay_text(tmp_path, homo
     assert not {"script", "i", "link"} & {tag for tag, _ in tags}
     assert [links["src"][:10] for tag, links in tags if tag == "img"] == ["data:image"] * 2
     assert {"<script>kind", "0&lt"} <= {*texts}
+    assert not [text for text in texts if "generalised Procrustes" in text or "superimposed mainly" in text]
     assert "--force" in homolog(*line).err

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from homolog.engine import __version__
 from homolog.engine.populations.study import Study
+from homolog.engine.shapes.landmarks import Landmarks
 
 if TYPE_CHECKING:
     from homolog.engine.populations.statistics.results import Statistics
@@ -33,7 +34,8 @@ def study_methods(study: Study, statuses: Counter[str], voters: int) -> str:
     }
     sentences += [text.format(count) for text, count in counts.items() if count]
     if len(fitted) > 1 or study.kind == "project":
-        by_points = "corresponding points, weighted by area, after generalised Procrustes analysis"
+        superimposed = ", after generalised Procrustes analysis" * (settings.chosen_align != "none")
+        by_points = f"corresponding points, weighted by area{superimposed}"
         basis = by_points if options.scores == "points" else "momenta, in the metric of the deformation's kernel"
         sentences.append(f"Scores are on the principal components of the {basis}.")
     if statuses:
@@ -60,7 +62,7 @@ def statistics_methods(found: "Statistics") -> str:
             f"Specimens of one {found.individual} were treated as repeated measures: terms that change between them "
             "were permuted within the individual, and the others between whole individuals."
         )
-    if found.template:
+    if not isinstance(found.on, Landmarks) and found.on.points.removed != "none":
         sentences.append("For the maps, the specimens were superimposed mainly by the regions that vary least.")
     sentences.append("Each point's p was corrected for the whole map by the largest F of each permutation.")
     if any(term.classification for term in found.terms):

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from homolog.engine.arrays import Floats, Mask
 from homolog.engine.errors import InputError
-from homolog.engine.formats.numerals import is_number
 from homolog.engine.populations.analysis.anova import Effect, procrustes_anova, span_coordinates
 from homolog.engine.populations.analysis.classification import Classification, classify
 from homolog.engine.populations.analysis.design import Formula
@@ -17,7 +16,7 @@ from homolog.engine.populations.settings import DEFAULT_PERMUTATIONS
 from homolog.engine.populations.statistics.results import Statistics, TermResult
 from homolog.engine.populations.statistics.sources import Shapes, Surface, listed, read_shapes
 from homolog.engine.populations.study import Study
-from homolog.engine.populations.traits import MOST_GROUPS, Trait, match_traits
+from homolog.engine.populations.traits import Trait, match_traits
 from homolog.engine.progress import Progress, portion, silent
 from homolog.engine.settings import DEFAULT_SEED, check_range
 from homolog.engine.storage import PathLike
@@ -101,17 +100,16 @@ def _named(columns: dict[str, Trait], name: str, traits: PathLike | None) -> Tra
 
 
 def _values(trait: Trait, kept: Mask) -> NDArray[Any]:
-    """Numbers, or else the names of groups. A few words among many numbers are a slip, not a grouping."""
+    """Numbers, or else the names of groups."""
     cells = np.compress(kept, trait.cells)
     numbers = Trait(trait.name, tuple(cells.tolist()), trait.separator).values()
-    words = sorted({cell for cell in cells.tolist() if not is_number(cell)})
-    if numbers is None and len({*cells}) - len(words) > max(MOST_GROUPS, 4 * len(words)):
-        raise InputError(f"the column {trait.name!r} holds numbers and also {words[0]!r}; mend or empty that cell")
     return cells if numbers is None else numbers
 
 
 def _classified(effect: Effect, coordinates: Floats, individuals: list[str] | None) -> Classification | None:
     groups = effect.term.groups
+    if individuals and len({*individuals}) == 1:  # Leaving it out would leave nothing to learn from.
+        return None
     return classify(coordinates, groups, individuals) if groups and len({*groups}) <= len(groups) / 2 else None
 
 
