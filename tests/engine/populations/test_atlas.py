@@ -19,15 +19,17 @@ from homolog.engine.populations.fitting import points_for
 from homolog.engine.populations.projection import project
 from homolog.engine.populations.settings import Workers
 from homolog.engine.registration import DeformationModel, Warp
+from homolog.engine.shapes.proximity import distances_to
 from tests.engine.populations.family import QUICK, gap, marks_of, relative, rows_of, write_family
 from tests.shapes import helix, opened, pebble, sphere
 
 BENDS = [0.06, -0.06, 0.02, -0.02]
 
 
-def procrustes_gap(a, b):
+def surface_gap(a, b):
+    """Not between vertices: a bend also slides them along the surface, which no fit of surfaces can see."""
     [matrix] = fit_similarities(a.vertices[None], b.vertices[None], np.ones((1, len(a.vertices))), np.ones(1), True)
-    return np.linalg.norm(a.vertices @ matrix[:3, :3].T + matrix[:3, 3] - b.vertices, axis=1).mean() / b.size
+    return distances_to(a.transformed(matrix).vertices, b).mean() / b.size
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +43,8 @@ def built(tmp_path_factory):
 
 
 def test_the_template_moves_from_an_extreme_start_to_the_mean(built):
-    before, after = (procrustes_gap(each, pebble(300)) for each in (built.shapes["s0"], built.atlas.template))
-    assert after < 0.7 * before  # After one round of only ten iterations.
+    before, after = (surface_gap(each, pebble(300)) for each in (built.shapes["s0"], built.atlas.template))
+    assert after < before / 2
 
 
 def test_the_first_mode_is_the_bend_and_size_is_apart(built):

@@ -32,7 +32,7 @@ def test_a_broken_or_mirrored_specimen_scores_like_its_whole_self(tmp_path):
     marks = Landmarks(
         ("lost", "kept"), template.vertices[[template.vertices[:, 0].argmin(), template.vertices[:, 0].argmax()]]
     )
-    settings = replace(FAST, widths=("12%", "30%"), sigma="6%", iterations=20)
+    settings = replace(FAST, widths=("12%", "30%"), iterations=20)
     study = build_atlas(
         tmp_path / "in", tmp_path / "out", settings, start=template, landmarks=marks, rounds=1, workers=ALONE
     )
@@ -42,7 +42,7 @@ def test_a_broken_or_mirrored_specimen_scores_like_its_whole_self(tmp_path):
     distances = np.linalg.norm(atlas.scores - atlas.scores[1], axis=1)
     assert max(distances[2], distances[4]) < 0.5 * distances[0]
     assert atlas.template.size == pytest.approx(template.size, rel=0.03)
-    assert Review.of(study).landmarks("broken").labels == ("kept",)
+    assert Review.of(study).landmarks("broken").statuses == ("missing", "found")
 
 
 def test_a_change_of_pose_reaches_neither_scores_nor_sizes_nor_modes(tmp_path):
