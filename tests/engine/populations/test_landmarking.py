@@ -11,9 +11,13 @@ from homolog.engine import Review, Study, Workers, load_landmarks, register, run
 from homolog.engine.errors import InputError
 from homolog.engine.formats import load_specimens
 from homolog.engine.populations.analysis.calibration import calibrate
+from homolog.engine.populations.cohort import find_members
+from homolog.engine.populations.landmarking.known import match_known
 from homolog.engine.populations.landmarking.placement import Placed, Placement
 from homolog.engine.populations.landmarking.tables import write_landmarks
+from homolog.engine.populations.settings import StudyOptions
 from homolog.engine.populations.specimen import Specimen
+from homolog.engine.populations.templates import Template
 from homolog.engine.shapes.landmarks import Detail, Group, Landmarks
 from tests.engine.populations.family import MARKED, QUICK, gap, marks_of, relative, rows_of, write_family
 from tests.shapes import pebble
@@ -116,6 +120,36 @@ def test_a_review_updates_the_tables_improves_the_others_and_can_be_undone(lab, 
     assert Review.of(batch(lab)).queue()[0][:4] == ("renamed", "a", 0, "doubtful")
     with pytest.raises(InputError, match="three numbers"):
         review.decide("s1", "a", [1, 2])
+
+
+def test_a_renamed_specimen_keeps_its_latest_corrections_only(lab):
+    def renamed(old, new):
+        (lab / "in" / f"{old}.ply").rename(lab / "in" / f"{new}.ply")
+        return Review.of(batch(lab))
+
+    Review.of(Study.load(lab / "out")).decide("s0", "a", "missing")
+    renamed("s0", "second").decide("second", "b", "accept")
+    review = renamed("second", "third")
+    assert review.landmarks("third").statuses[:2] == ("missing", "corrected")
+    review.decide("third", "a", "undo").decide("third", "b", "undo")
+    assert Review.of(batch(lab)).landmarks("third").statuses == ("found",) * 4
+
+
+def test_landmarks_go_to_the_namesake_beside_them_and_are_never_guessed(tmp_path):
+    for visit in ("before", "after"):
+        save(TEMPLATE, tmp_path / visit / "a.ply")
+    for folder in ("before", "elsewhere"):
+        save_landmarks(SLIPPED, tmp_path / folder / "a.mrk.json")
+    members = find_members([tmp_path / "before", tmp_path / "after"], StudyOptions(parts=False))
+    assert match_known(tmp_path / "before" / "a.mrk.json", members, SLIPPED).keys() == {"before-a"}
+    for known in (tmp_path / "elsewhere", {"a": SLIPPED}):
+        with pytest.raises(InputError, match="before-a or after-a"):
+            match_known(known, members, SLIPPED)
+
+
+def test_a_ready_template_takes_the_landmarks_that_are_given_with_it(lab):
+    study = run_batch(Template.of(TEMPLATE), lab / "in", lab / "out", QUICK, landmarks=SLIPPED)
+    assert Review.of(study).template.labels == SLIPPED.labels
 
 
 def test_curves_of_semilandmarks_keep_their_structure_and_a_doubt_on_the_template_is_passed_on(lab):

@@ -72,7 +72,7 @@ def build_atlas(
     members, reading = find_members(subjects, options, settings.mask), portion(progress, 0, 0)
     if len(members) < 2:
         raise InputError(f"{members[0].path}: an atlas needs at least two shapes")
-    if start is not None and not isinstance(start, Template):
+    if start is not None:
         start = Template.of(start, landmarks, reading, options)
     marked = start or (None if landmarks is None else Template.of(members[0].path, landmarks, reading, options))
     given = match_known(calibration, members, marked.landmarks if marked else None)

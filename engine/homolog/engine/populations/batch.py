@@ -68,8 +68,7 @@ def run_batch(
     options = StudyOptions.of(
         scores=scores, snap=snap, parts=parts, labels=labels, threshold=threshold, carry=carry, carry_back=carry_back
     )
-    if not isinstance(template, Template):
-        template = Template.of(template, landmarks, portion(progress, 0, 0), options)
+    template = Template.of(template, landmarks, portion(progress, 0, 0), options)
     choose_arrays(template.subject, options.carry)
     members, marks = find_members(targets, options, settings.mask), template.landmarks
     given = match_known(calibration, members, marks)
@@ -81,9 +80,8 @@ def run_batch(
         design = Design(template.subject, model, points_for(template.shape, settings), settings)
         fits = run.fit(design, members, portion(progress, 0, 0.85), "Registering")
         fits.require(1)
-        given.pop(
-            next((each.name for each in members if each.geometry == template.geometry), ""), None
-        )  # One vote each.
+        itself = next((each.name for each in members if each.geometry == template.geometry), "")
+        given.pop(itself, None)  # The template has its vote already.
         specimens = {each.geometry: each.name for each in members if each.name in fits.figures}
         given |= {specimens[each.geometry]: each.landmarks for each in outsiders if each.geometry in specimens}
         outsiders = [each for each in outsiders if each.geometry not in specimens]

@@ -120,8 +120,15 @@ def _specimens(run: Run, fits: Outcomes) -> tuple[Specimen, ...]:
 def _corrections(earlier: Study, study: Study) -> Corrections:
     """They follow a specimen that has been given another name."""
     corrections, names = current_corrections(earlier), {each.name for each in study.specimens}
-    left = {each.geometry: own for name, own in corrections.items() if name not in names for each in own.values()}
-    return {each.name: left[each.geometry] for each in study.fitted if each.geometry in left} | corrections
+    left = {each.geometry: name for name, own in corrections.items() if name not in names for each in own.values()}
+    old_names = {
+        each.name: left[each.geometry]
+        for each in study.fitted
+        if each.geometry in left and each.name not in corrections
+    }
+    # A copy under the old name would bring back what is undone later.
+    staying = {name: own for name, own in corrections.items() if name not in old_names.values()}
+    return staying | {name: corrections[old] for name, old in old_names.items()}
 
 
 def _adopt_pending(run: Run, fits: Outcomes, publication: Publication) -> None:

@@ -37,12 +37,17 @@ class Template:
     @classmethod
     def of(
         cls,
-        shape: SubjectLike,
+        shape: "SubjectLike | Template",
         landmarks: Landmarks | PathLike | None = None,
         progress: Progress = silent,
         options: StudyOptions = _PLAIN,
     ) -> "Template":
-        files = tuple(each for each in (shape, landmarks) if isinstance(each, str | os.PathLike))
+        files: tuple[PathLike, ...] = tuple(each for each in (shape, landmarks) if isinstance(each, str | os.PathLike))
+        if isinstance(shape, Template):
+            if landmarks is None:
+                return shape
+            files = (*shape.files, *files)
+            shape = shape.subject
         if isinstance(shape, str | os.PathLike):
             shape = read_subject(shape, options, progress)
         # A copy has no cached edges, which would travel to every worker.

@@ -49,12 +49,16 @@ def in_rows_of(template: Landmarks, other: Landmarks) -> Floats:
 
 
 def _assigned(known: Known, members: Sequence[Member]) -> Iterable[tuple[Member, Landmarks, PathLike]]:
-    by_name = {stem_of(each.path): each for each in members} | {each.name: each for each in members}
+    by_name: dict[str, list[Member]] = {}
+    for each in members:
+        by_name.setdefault(stem_of(each.path), []).append(each)
+    by_name |= {each.name: [each] for each in members}
     if isinstance(known, Mapping):
         if unknown := known.keys() - by_name.keys():
             raise InputError(f"landmarks were given for {min(unknown)!r}, which is none of the specimens")
         for name, marks in known.items():
-            yield by_name[name], marks if isinstance(marks, Landmarks) else load_landmarks(marks), name
+            member = _only(by_name[name], name)
+            yield member, marks if isinstance(marks, Landmarks) else load_landmarks(marks), name
         return
     for path in as_paths(known):
         matched = False
@@ -62,11 +66,19 @@ def _assigned(known: Known, members: Sequence[Member]) -> Iterable[tuple[Member,
             specimens = load_specimens(file)
             for marks in specimens:
                 names = [stem_of(file)] * (len(specimens) == 1) + [marks.name, stem_of(marks.name)]
-                if member := next((by_name[name] for name in names if name in by_name), None):
+                if namesakes := next((by_name[name] for name in names if name in by_name), None):
                     matched = True
-                    yield member, marks, file
+                    beside = [each for each in namesakes if each.path.parent.resolve() == file.parent.resolve()]
+                    yield _only(beside or namesakes, file), marks, file
         if not matched:
             raise InputError(f"{path}: holds no landmarks that are named like a specimen, such as {members[0].name!r}")
+
+
+def _only(namesakes: Sequence[Member], source: PathLike) -> Member:
+    if len(namesakes) > 1:
+        names = " or ".join(each.name for each in namesakes[:2])
+        raise InputError(f"{source}: these landmarks could be those of {names}; name them like the right one")
+    return namesakes[0]
 
 
 def _under(folder: Path) -> list[Path]:
