@@ -202,7 +202,7 @@ def _blur(flat: Array, taps: Array, row: int, rows: int, between: int, along: bo
     margin = (half * GROUP + 15) // 16 * 16
     # A copy of the plane with empty rows around it, then of one row with margins; both begin a cache line.
     spare = np.zeros((rows + 2 * half + 1) * row + 2 * margin + 96, flat.dtype)
-    plane = -np.int64(spare.ctypes.data) // spare.itemsize % 16
+    plane = int(-np.int64(spare.ctypes.data) // spare.itemsize % 16)
     line = plane + (rows + 2 * half) * row + margin
     lows, highs = np.full(rows + 2 * half, row), np.zeros(rows + 2 * half, np.int64)
     for index in range(first, last):
