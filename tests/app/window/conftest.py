@@ -55,9 +55,9 @@ def answers(monkeypatch):
 
 
 def _threads():
-    """All but the engine's own pool of kernel threads, which lives as long as the process."""
+    """All but the engine's pool of kernel threads and Dask's own, which live as long as the process."""
     threads = (thread for thread in threading.enumerate() if not isinstance(thread, threading._DummyThread))
-    return {thread for thread in threads if not thread.name.startswith("homolog-")}
+    return {thread for thread in threads if not thread.name.startswith(("homolog-", "Dask-", "Profile"))}
 
 
 @pytest.fixture

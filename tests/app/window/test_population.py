@@ -108,7 +108,7 @@ def test_a_study_runs_on_a_cluster_scores_momenta_and_carries_an_array(user, sch
     panel.setup.extras.cluster.setText(scheduler.address)
     user.do("population.run")
     assert not user.told("error")
-    assert (scheduler.tasks_done(), panel.studying.atlas.scored_by) == (2, "momenta")
+    assert (scheduler.tasks_done(), panel.studying.atlas.scored_by) == (2 + 2, "momenta")  # Fits, then arrays.
     carried = load(tmp_path / "shapes-batch" / "s1" / "on_target.ply").original.point_data["height"]
     assert np.abs(carried - pebble(300).vertices[:, 2]).mean() < 0.03
 
