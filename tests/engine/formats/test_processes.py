@@ -45,8 +45,11 @@ def test_threads_read_at_once(path, pyramid):
 def test_a_crash_of_the_reader_is_a_refusal_and_the_next_file_opens(path, pyramid):
     prepare_to_load([path])
     child = vtk._idle[-1]
+    exchange = child._exchange
+    # It dies before it is asked, or a warm one could answer first.
+    child._exchange = lambda *request: (child._process.kill(), child._process.wait(), exchange(*request))
     with pytest.raises(InputError, match=r"a\.vtk: .*crashed"):
-        load(path, progress=lambda *_: child._process.kill())
+        load(path)
     assert load(path).area == pyramid.area
 
 
