@@ -126,7 +126,7 @@ def skull_atlas():
     against_experts(done)
 
 
-def stability(preset="fast"):
+def stability_in(preset):
     skulls = other_skulls()[1::2][:11]
     ten, more = (
         study(f"{preset}-{n}", "atlas", *skulls[:n], "--preset", preset).load_atlas().scores[:10] for n in (10, 11)
@@ -134,8 +134,13 @@ def stability(preset="fast"):
     print(f"  distances among ten skulls, with and without an eleventh: r = {agreement(ten, more):.4f}")
 
 
-def stability_default():
-    stability("default")
+def stability():
+    for preset in ("fast", "default"):
+        stability_in(preset)
+
+
+def stability_fine():
+    stability_in("fine")
 
 
 def molars():
@@ -192,7 +197,7 @@ def permutations():
 
 
 if __name__ == "__main__":
-    parts = skulls16, skulls31, skull_atlas, stability, stability_default, molars, label_maps, complexes, permutations
+    parts = skulls16, skulls31, skull_atlas, stability, stability_fine, molars, label_maps, complexes, permutations
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", type=Path)
